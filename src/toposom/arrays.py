@@ -1,0 +1,28 @@
+"""The door between NumPy and torch."""
+
+import warnings
+from typing import Any, TypeAlias
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Values: TypeAlias = Array | torch.Tensor
+
+
+def as_tensor(values: Values) -> torch.Tensor:
+    """A tensor over the same memory where possible, so memory-mapped arrays stay on disk."""
+    if isinstance(values, torch.Tensor):
+        return values.detach()
+    array = np.asarray(values)
+    if not array.dtype.isnative or min(array.strides, default=0) < 0:
+        array = np.ascontiguousarray(array, dtype=array.dtype.newbyteorder("="))
+    with warnings.catch_warnings():
+        # Nothing here writes to its input.
+        warnings.filterwarnings("ignore", "The given NumPy array is not writable")
+        return torch.as_tensor(array)
+
+
+def as_array(values: Values) -> Array:
+    return values.detach().cpu().numpy() if isinstance(values, torch.Tensor) else np.asarray(values)

@@ -1,0 +1,50 @@
+"""The error that a user can put right, and the phrases its messages share."""
+
+import errno
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A mistake in use. Commands print the message, with its remedy, and no traceback."""
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    items = [str(name) for name in names]
+    rest = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + rest
+
+
+def suggestion(wrong: object, known: Iterable[str]) -> str:
+    names = list(known)
+    near = get_close_matches(str(wrong), names, n=4)
+    return f"Did you mean {listed(near)}?" if near else f"Choose from {listed(names)}."
+
+
+def require_choice(what: str, value: object, known: Iterable[str]) -> None:
+    names = list(known)
+    if value not in names:
+        raise InputError(f"Unknown {what} {value!r}. {suggestion(value, names)}")
+
+
+def require_count(what: str, value: object, least: int = 1) -> None:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or value.__index__() < least:
+        raise InputError(f"{what} must be a whole number of at least {least}, not {value!r}.")
+
+
+def require_positive(what: str, value: object) -> None:
+    if not (isinstance(value, int | float) and 0 < value < float("inf")):
+        raise InputError(f"{what} must be a positive number, not {value!r}.")
+
+
+def first_line(error: BaseException) -> str:
+    return (str(error).strip().splitlines() or [type(error).__name__])[0]
+
+
+def explained(error: BaseException) -> str:
+    """The error as a user should read it."""
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return f"{error.strerror}. Free some space and run the same command again to go on."
+    return f"{type(error).__name__}: {first_line(error)}"

@@ -1,0 +1,4 @@
+name: emoji
+source: emoji
+subfolder: training
+credit: Emoji by OpenMoji, CC BY-SA 4.0.

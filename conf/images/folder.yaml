@@ -1,0 +1,4 @@
+name: folder
+root: ???
+manifest: null
+background: [255, 255, 255]

@@ -1,0 +1,1 @@
+"""Image sets, their labels, brain RDMs and the download catalog."""

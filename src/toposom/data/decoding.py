@@ -1,0 +1,106 @@
+"""Image files as a person sees them."""
+
+import io
+import warnings
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL.TiffImagePlugin import BITSPERSAMPLE, TiffImageFile
+
+from toposom.errors import InputError, first_line
+from toposom.progress import progress
+
+Color: TypeAlias = tuple[int, int, int]
+
+WHITE: Color = (255, 255, 255)
+MAX_PIXELS = 150_000_000
+FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP", "PPM", "JPEG2000", "AVIF")
+_TOO_LARGE = f"over the limit of {MAX_PIXELS // 10**6} megapixels; save a smaller copy"
+
+# MAX_PIXELS is the limit, and a damaged EXIF block does not change the picture.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+warnings.filterwarnings("ignore", "(Possibly c|C)orrupt EXIF data")
+
+
+def read_image(path: str | Path, background: Color = WHITE) -> Image.Image:
+    """The file as an upright RGB image, with any transparency laid over `background`."""
+    try:
+        with Image.open(path, formats=FORMATS) as image:
+            _check_header(image)
+            bits = image.tag_v2.get(BITSPERSAMPLE) if isinstance(image, TiffImageFile) else None
+            ImageOps.exif_transpose(image, in_place=True)
+            return _as_rgb(_as_eight_bit(image, bits[0] if bits else 16), background)
+    except UnidentifiedImageError as error:
+        raise InputError(f"{path}: empty, damaged or not one of {', '.join(FORMATS)}") from error
+    except Image.DecompressionBombError as error:
+        raise InputError(f"{path}: {_TOO_LARGE}") from error
+    except (OSError, ValueError, SyntaxError, ImageCms.PyCMSError) as error:
+        raise InputError(f"{path}: {first_line(error)}") from error
+
+
+def holds_image(path: Path) -> bool:
+    try:
+        with Image.open(path, formats=FORMATS):
+            return True
+    except Image.DecompressionBombError:
+        return True
+    except (OSError, ValueError):
+        return False
+
+
+def require_readable(paths: Sequence[Path]) -> None:
+    """Decode every file, and name all that fail in one error."""
+    with ThreadPoolExecutor() as pool:
+        results = progress(pool.map(_fault, paths), "Checking images", "image", total=len(paths))
+        faults = [fault for fault in results if fault]
+    if faults:
+        heading = f"{len(faults)} image(s) cannot be read. Replace or remove them:"
+        raise InputError("\n  ".join([heading, *faults]))
+
+
+def _fault(path: Path) -> str | None:
+    try:
+        read_image(path)
+    except InputError as error:
+        return str(error)
+    return None
+
+
+def _check_header(image: Image.Image) -> None:
+    if image.width * image.height > MAX_PIXELS:
+        raise ValueError(_TOO_LARGE)
+    # The further frames of a camera's MPO file are previews.
+    if image.format != "MPO" and getattr(image, "is_animated", False):
+        raise ValueError("holds several frames; save each as a file of its own")
+
+
+def _as_eight_bit(image: Image.Image, bits: int) -> Image.Image:
+    if image.mode != "F" and not image.mode.startswith("I"):
+        return image
+    values = np.asarray(image)
+    # Beyond 16 bits, writers use the type as a container and its range says nothing.
+    white = 1.0 if image.mode == "F" else 2 ** min(bits, 16) - 1
+    if bits > 16 and image.mode != "F":
+        raise ValueError("has 32-bit integer pixels, whose white is unknown; save 8 or 16 bits")
+    if not (values.min() >= 0 and values.max() <= white):
+        raise ValueError(f"has pixel values outside 0 to {white:g}; save it with 8 or 16 bits")
+    gray = Image.fromarray(np.rint(values * (255 / white)).astype(np.uint8))
+    if "transparency" in image.info:
+        gray.putalpha(Image.fromarray(values != image.info["transparency"]).convert("L"))
+    return gray
+
+
+def _as_rgb(image: Image.Image, background: Color) -> Image.Image:
+    if image.has_transparency_data:
+        canvas = Image.new("RGBA", image.size, background)
+        return Image.alpha_composite(canvas, image.convert("RGBA")).convert("RGB")
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+        inks, screen = io.BytesIO(profile), ImageCms.createProfile("sRGB")
+        converted = ImageCms.profileToProfile(image, inks, screen, outputMode="RGB")
+        assert converted is not None
+        return converted
+    return image.convert("RGB")

@@ -1,0 +1,62 @@
+"""An image set: files, their labels, and the contrasts declared over them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from toposom.arrays import Array
+from toposom.data.decoding import WHITE, Color
+from toposom.data.rdms import RDMs
+from toposom.errors import InputError
+from toposom.progress import progress
+from toposom.storage import file_digest, value_digest
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """Disjoint conditions, each a mask over the set's images. d′ is the first minus the second."""
+
+    conditions: Mapping[str, Array]
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.conditions)
+
+    @property
+    def masks(self) -> list[Array]:
+        return list(self.conditions.values())
+
+
+@dataclass(frozen=True, eq=False)
+class ImageSet:
+    name: str
+    root: Path
+    files: tuple[str, ...]
+    """Relative to `root`, in natural order."""
+    labels: Mapping[str, Array] = field(default_factory=dict)
+    """For each column, one string per image."""
+    categories: Mapping[str, Array] = field(default_factory=dict)
+    """Disjoint masks. Each also has a contrast of its name, against the other categories."""
+    contrasts: Mapping[str, Contrast] = field(default_factory=dict)
+    brain: Mapping[str, RDMs] = field(default_factory=dict)
+    """For each ROI, RDMs whose rows follow `files`."""
+    background: Color = WHITE
+    credit: str = ""
+    caveat: str = ""
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+    @cached_property
+    def paths(self) -> list[Path]:
+        return [self.root / name for name in self.files]
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the files' contents in order, whatever their names."""
+        paths = progress(self.paths, f"Reading {self.name}", "image")
+        try:
+            return value_digest([file_digest(path) for path in paths])
+        except OSError as error:
+            raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error

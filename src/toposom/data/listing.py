@@ -1,0 +1,55 @@
+"""Which files of a folder are its images, and in what order."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path, PurePath
+
+from natsort import natsort_keygen, ns
+
+from toposom.data.decoding import holds_image
+from toposom.errors import InputError
+
+# Formats that cannot be decoded are here too: such a file must be reported, not passed over.
+PICTURE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp"}
+    | {".ppm", ".pgm", ".pbm", ".jp2", ".avif", ".heic", ".heif", ".jxl", ".svg", ".eps"}
+    | {".psd", ".tga", ".pct", ".pict", ".exr", ".dng", ".cr2", ".cr3", ".nef", ".arw"}
+)
+_SYSTEM_NAMES = frozenset({"__macosx", "thumbs.db", "@eadir"})
+_natural = natsort_keygen(alg=ns.IGNORECASE)
+
+
+def natural_order(names: Iterable[str]) -> list[str]:
+    """Relative paths with image_2 before image_10, folder by folder."""
+
+    def key(name: str) -> tuple[object, ...]:
+        path = PurePath(name)
+        return [_natural(part) for part in (*path.parent.parts, path.stem)], name
+
+    return sorted(names, key=key)
+
+
+def list_images(root: Path) -> list[str]:
+    """Paths of the images under `root`, relative to it, with forward slashes."""
+    if not root.is_dir():
+        raise InputError(f"There is no folder {root}. Check the path.")
+    names = []
+    for folder, subfolders, files in os.walk(root, onerror=_refuse, followlinks=True):
+        subfolders[:] = [name for name in subfolders if not _is_litter(name)]
+        here = Path(folder)
+        if here != root and here.parent.resolve().is_relative_to(here.resolve()):
+            raise InputError(f"{here} links to a folder above itself. Remove the link.")
+        for path in (here / name for name in files if not _is_litter(name)):
+            if path.suffix.lower() in PICTURE_SUFFIXES or holds_image(path):
+                names.append(path.relative_to(root).as_posix())
+    if not names:
+        raise InputError(f"{root} holds no images. Check the path.")
+    return natural_order(names)
+
+
+def _is_litter(name: str) -> bool:
+    return name.startswith(".") or name.lower() in _SYSTEM_NAMES
+
+
+def _refuse(error: OSError) -> None:
+    raise InputError(f"Cannot list {error.filename}: {error.strerror}.")

@@ -1,0 +1,47 @@
+"""Finding the image that a table's or an RDM's name for it stands for."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+from toposom.data.contrasts import fold
+from toposom.errors import InputError, listed
+
+
+def match_files(names: Sequence[str], files: Sequence[str], source: Path) -> list[int]:
+    """For each name, the index of the one file it means.
+
+    A name may differ in case and slashes, omit the suffix, and omit or add leading folders.
+    """
+    endings: dict[tuple[str, ...], set[int]] = defaultdict(set)
+    whole: dict[tuple[str, ...], set[int]] = defaultdict(set)
+    for index, file in enumerate(files):
+        for parts in (_parts(file), _parts(str(PurePosixPath(file).with_suffix("")))):
+            whole[parts].add(index)
+            for start in range(len(parts)):
+                endings[parts[start:]].add(index)
+    exact = {file: index for index, file in enumerate(files)}
+
+    def candidates(name: str) -> set[int]:
+        if name in exact:
+            return {exact[name]}
+        parts = _parts(name)
+        shortened = (whole[parts[start:]] for start in range(1, len(parts)))
+        return whole[parts] or endings[parts] or next(filter(None, shortened), set())
+
+    found = [candidates(name) for name in names]
+    if missing := [repr(n) for n, hits in zip(names, found, strict=True) if not hits]:
+        raise InputError(f"{source} names images that are not in the folder: {listed(missing)}.")
+    if vague := [n for n, hits in zip(names, found, strict=True) if len(hits) > 1]:
+        raise InputError(
+            f"In {source}, several images fit each of {listed(vague)}. Give folder and suffix."
+        )
+    indices = [min(hits) for hits in found]
+    first_use = {index: place for place, index in reversed(list(enumerate(indices)))}
+    if twice := [names[place] for place, index in enumerate(indices) if first_use[index] != place]:
+        raise InputError(f"{source} names these images more than once: {listed(twice)}.")
+    return indices
+
+
+def _parts(name: str) -> tuple[str, ...]:
+    return tuple(fold(part) for part in PurePosixPath(name.replace("\\", "/")).parts)

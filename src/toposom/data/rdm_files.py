@@ -1,0 +1,181 @@
+"""Arrays, and the names that come with them, out of the files in which labs keep brain data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from toposom.arrays import Array
+from toposom.data.tables import TABLE_SUFFIXES, Row, read_table
+from toposom.errors import InputError, first_line, listed, suggestion
+
+IMAGE_NAME_KEYS = (
+    *("names", "image_names", "images", "image", "stimuli", "stimulus", "stim"),
+    *("files", "file", "filenames", "filename", "conds", "conditions", "condition"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    """Either one array of unknown layout, or a list with one array for each subject."""
+
+    values: Array | list[Array]
+    image_names: tuple[str, ...] | None = None
+    subject_names: tuple[str, ...] | None = None
+
+
+def read_stored(path: Path, key: str | None) -> Stored:
+    readers = {".npy": _read_npy, ".npz": _read_npz, ".mat": _read_mat}
+    readers |= dict.fromkeys((".h5", ".hdf5"), _read_hdf5)
+    readers |= dict.fromkeys(TABLE_SUFFIXES, _read_table)
+    if path.suffix.lower() not in readers:
+        raise InputError(
+            f"{path} is not one of {', '.join(readers)}. Pickles are never read: they can run code."
+        )
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. Check the path.")
+    try:
+        return readers[path.suffix.lower()](path, key)
+    except InputError:
+        raise
+    except Exception as error:  # Each format's library has its own errors for a damaged file.
+        cause = "it holds pickled objects" if "pickle" in str(error) else first_line(error)
+        raise InputError(f"Cannot read {path}: {cause}. Save plain numeric arrays.") from error
+
+
+def _read_npy(path: Path, key: str | None) -> Stored:
+    return Stored(np.load(path, allow_pickle=False))
+
+
+def _read_npz(path: Path, key: str | None) -> Stored:
+    with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+        return _choose(path, dict(archive), key)
+
+
+def _read_mat(path: Path, key: str | None) -> Stored:
+    from pymatreader import read_mat
+    from scipy.io import loadmat
+
+    def content(value: Any) -> Any:
+        if isinstance(value, np.ndarray) and value.dtype.names:
+            return {name: content(value[name]) for name in value.dtype.names}
+        if isinstance(value, np.ndarray) and value.dtype == object:
+            return [content(item) for item in value.flat] if value.ndim else content(value.item())
+        return value
+
+    try:
+        # Not pymatreader, which drops all but the first column of a v5 struct array.
+        variables = {
+            k: content(v) for k, v in loadmat(path, squeeze_me=True).items() if k[0] != "_"
+        }
+    except NotImplementedError:  # Version 7.3.
+        variables = read_mat(path)
+    return _choose(path, variables, key)
+
+
+def _read_hdf5(path: Path, key: str | None) -> Stored:
+    import h5py
+
+    def content(item: Any) -> Any:
+        if isinstance(item, h5py.Dataset):
+            return item.asstr()[()] if h5py.check_string_dtype(item.dtype) else item[()]
+        members = {name: content(member) for name, member in item.items()} | dict(item.attrs)
+        # rsatoolbox stores a list as a group whose members are numbered.
+        numbered = members and all(name.isdigit() for name in members)
+        return [members[name] for name in sorted(members, key=int)] if numbered else members
+
+    with h5py.File(path) as file:
+        variables = content(file)
+    if "dissimilarities" not in variables:
+        return _choose(path, variables, key)
+    subjects = _names(variables.get("rdm_descriptors", {}), ("name", "subject", "subj"))
+    values = list(variables["dissimilarities"])
+    names = _names(variables.get("pattern_descriptors", {}), (*IMAGE_NAME_KEYS, "name"))
+    return Stored(values, names, subjects)
+
+
+def _choose(path: Path, variables: Mapping[str, Any], key: str | None) -> Stored:
+    found = _numeric(variables)
+    if not found:
+        raise InputError(f"{path} holds no numeric array.")
+    if key is None:
+        # Scalars and short vectors beside the data are settings, such as a struct's colors.
+        large = [name for name, (value, _) in found.items() if np.size(_first(value)) > 3]
+        if len(large or found) > 1:
+            raise InputError(f"{path} holds several arrays: {listed(found)}. Choose one with key.")
+        key = (large or list(found))[0]
+    key = f"{key}.RDM" if f"{key}.RDM" in found else key
+    if key not in found:
+        raise InputError(f"{path} has no array {key!r}. {suggestion(key, found)}")
+    values, siblings = found[key]
+    subjects = _names(siblings, ("name",)) if siblings is not variables else None
+    return Stored(values, _names(siblings) or _names(variables), subjects)
+
+
+def _numeric(variables: Mapping[str, Any], prefix: str = "") -> dict[str, tuple[Any, Any]]:
+    """Numeric arrays and lists of them by dotted name, each with the variables beside it."""
+    found: dict[str, tuple[Any, Any]] = {}
+    for name, value in variables.items():
+        if isinstance(value, Mapping):
+            found |= _numeric(value, f"{prefix}{name}.")
+        elif isinstance(first := _first(value), np.ndarray) and first.dtype.kind in "fiub":
+            found[f"{prefix}{name}"] = (value, variables)
+    return found
+
+
+def _first(value: Any) -> Any:
+    return value[0] if isinstance(value, list) and value else value
+
+
+def _names(variables: Mapping[str, Any], keys: tuple[str, ...] = IMAGE_NAME_KEYS) -> Any:
+    for value in (variables.get(key) for key in keys):
+        if isinstance(value, list | np.ndarray) and np.ndim(_first(value)) <= 1:
+            items = [v.decode() if isinstance(v, bytes) else v for v in np.ravel(value).tolist()]
+            if all(isinstance(item, str) for item in items):
+                return tuple(item.strip() for item in items)
+    return None
+
+
+def _read_table(path: Path, key: str | None) -> Stored:
+    rows = read_table(path)
+    header = None
+    if rows[0].cells[0] == "" or not any(map(_is_number, rows[0].cells[1:] or rows[0].cells)):
+        header, rows = rows[0].cells, rows[1:]
+    if not rows:
+        raise InputError(f"{path} holds no numbers.")
+    named_rows = not any(_is_number(row.cells[0]) for row in rows) or bool(header and not header[0])
+    skip = int(named_rows)
+    values = np.array([[_number(path, row, cell) for cell in row.cells[skip:]] for row in rows])
+    names = [row.cells[0] for row in rows] if named_rows else None
+    if header and values.shape[0] == values.shape[1]:
+        # R writes no corner cell, which shifts the header one place to the left.
+        columns = header[:-1] if named_rows and not header[-1] else header[skip:]
+        if names and sorted(names) == sorted(columns):
+            values = values[:, [columns.index(name) for name in names]]
+        names = names or columns
+    # Row numbers, as pandas writes them, name no image.
+    counted = any(names == [str(i + start) for i in range(len(rows))] for start in (0, 1))
+    return Stored(values, tuple(names) if names and not counted else None)
+
+
+def _is_number(cell: str) -> bool:
+    try:
+        _parse(cell)
+    except ValueError:
+        return False
+    return True
+
+
+def _parse(cell: str) -> float:
+    return float(cell.replace(",", ".").replace("−", "-"))
+
+
+def _number(path: Path, row: Row, cell: str) -> float:
+    if cell and not _is_number(cell):
+        raise InputError(
+            f"{path}, row {row.number}: {cell!r} is not a number. "
+            "Keep only the matrix, with one row and one column of image names at most."
+        )
+    return _parse(cell) if cell else np.nan

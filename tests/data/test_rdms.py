@@ -1,0 +1,129 @@
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.io import savemat
+from scipy.spatial.distance import pdist, squareform
+
+from toposom import InputError, read_rdms
+
+PATTERNS = np.random.default_rng(0).normal(size=(4, 8, 20))
+RDMS = np.stack([squareform(pdist(each, "correlation")) for each in PATTERNS])
+NAMES = [f"image {letter}" for letter in "abcdefgh"]
+LAYOUTS = {
+    "subjects first": lambda rdms: rdms,
+    "subjects last": lambda rdms: np.moveaxis(rdms, 0, -1),
+    "condensed": lambda rdms: np.stack([squareform(rdm) for rdm in rdms]),
+    "condensed, subjects last": lambda rdms: np.stack([squareform(rdm) for rdm in rdms], 1),
+    "upper triangle": np.triu,
+    "lower triangle": lambda rdms: np.where(np.tri(rdms.shape[1], k=-1), rdms, np.nan),
+}
+
+
+@given(
+    subjects=st.integers(1, 9),
+    images=st.integers(5, 12),
+    layout=st.sampled_from(sorted(LAYOUTS)),
+    suffix=st.sampled_from([".npy", ".npz", ".mat"]),
+)
+def test_layouts_round_trip(subjects, images, layout, suffix):
+    values = np.random.default_rng(0).random((subjects, images * (images - 1) // 2))
+    rdms = np.stack([squareform(row) for row in values])
+    save = {".npy": np.save, ".npz": np.savez, ".mat": lambda p, a: savemat(p, {"rdms": a})}[suffix]
+    with tempfile.TemporaryDirectory() as folder:
+        save(path := Path(folder) / f"x{suffix}", LAYOUTS[layout](rdms))
+        assert np.array_equal(np.asarray(read_rdms(path, n_images=images)), rdms)
+
+
+def test_a_cube_is_read_along_its_symmetric_axes():
+    cube = np.concatenate([RDMS, RDMS * 2])
+    np.save("last.npy", np.moveaxis(cube, 0, -1))
+    assert np.array_equal(read_rdms("last.npy").values, cube)
+
+
+def test_struct_arrays_and_keys():
+    structs = np.array(
+        [(rdm, f"s{n}") for n, rdm in enumerate(RDMS)], [("RDM", "O"), ("name", "O")]
+    )
+    savemat("lab.mat", {"IT": structs.reshape(2, 2), "V1": RDMS * 2})
+    found = read_rdms("lab.mat", key="IT")
+    assert np.array_equal(found.values, RDMS)
+    assert (found.subject_names, found.image_names) == (("s0", "s1", "s2", "s3"), None)
+    with pytest.raises(InputError, match=r"several arrays: IT\.RDM, V1"):
+        read_rdms("lab.mat")
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_rsatoolboxs_own_file():
+    import rsatoolbox
+
+    rsatoolbox.rdm.RDMs(RDMS, pattern_descriptors={"conds": NAMES}).save("x.hdf5")
+    found = read_rdms("x.hdf5")
+    assert np.array_equal(found.values, RDMS)
+    assert list(found.image_names) == NAMES
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ({}, True),
+        ({"sep": ";", "decimal": ",", "encoding": "utf-8-sig"}, True),
+        ({"index": False}, True),
+        ({"header": False}, True),
+        ({"index_label": False}, True),
+        ({"index_label": "image"}, True),
+        ({"columns": NAMES[::-1]}, True),
+        ({"header": False, "index": False}, False),
+    ],
+)
+def test_tables(options, named):
+    pd.DataFrame(RDMS[0], NAMES, NAMES).to_csv("x.csv", **options)
+    found = read_rdms("x.csv")
+    np.testing.assert_allclose(found.values, RDMS[:1])
+    assert found.image_names == (tuple(NAMES) if named else None)
+
+
+def test_row_numbers_and_subject_names_are_not_image_names():
+    pd.DataFrame(RDMS[0]).to_csv("numbered.csv")
+    pd.DataFrame(LAYOUTS["condensed"](RDMS), list("wxyz")).to_csv("rows.csv")
+    for path, expected in (("numbered.csv", RDMS[:1]), ("rows.csv", RDMS)):
+        np.testing.assert_allclose(read_rdms(path).values, expected)
+        assert read_rdms(path).image_names is None
+
+
+def test_patterns_become_correlation_distances():
+    np.save("t.npy", np.pad(PATTERNS, [(0, 0), (0, 0), (0, 3)], constant_values=np.nan))
+    np.testing.assert_allclose(read_rdms("t.npy", kind="patterns").values, RDMS, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "message"),
+    [
+        (1 - RDMS, {}, "similarities"),
+        (RDMS, {"n_images": 9}, "8 images, but the set has 9"),
+        (np.random.default_rng(0).random((6, 28)), {}, "either end could be the subjects"),
+        (PATTERNS, {}, "kind=patterns"),
+        (PATTERNS[0, :, :8], {}, "not symmetric"),
+        (PATTERNS.swapaxes(1, 2), {"kind": "patterns", "n_images": 8}, "8 images × voxels"),
+        (np.where(RDMS[1, 2, 3] == RDMS, np.nan, RDMS), {}, "1 missing"),
+        (np.array([{"code": 1}]), {}, "pickled"),
+    ],
+)
+def test_refusals_name_the_cause(values, options, message):
+    np.save("x.npy", values)
+    with pytest.raises(InputError, match=message):
+        read_rdms("x.npy", **options)
+
+
+def test_the_published_files(published):
+    for roi in ("EVC", "IT"):
+        mat = read_rdms(published / "rdm_formats/target_fmri.mat", f"{roi}_RDMs")
+        with np.load(published / f"objects92/fmri_{roi}_RDMs.npz") as archive:
+            np.testing.assert_allclose(np.asarray(mat), archive["Net_RDM"], atol=1e-15)
+    structs = read_rdms(published / "rdm_formats/92_brainRDMs.mat")
+    assert structs.values.shape == (8, 92, 92)
+    assert len(set(structs.subject_names)) == 8

@@ -1,0 +1,8 @@
+# Barlow Twins on ImageNet.
+defaults: [_base, _self_]
+library: torchvision
+name: resnet50.IMAGENET1K_V1
+url: https://dl.fbaipublicfiles.com/barlowtwins/ljng/resnet50.pth
+sha256: cf015f40cc
+num_classes: 0
+spatial_layers: [layer1, layer2, layer3, layer4]

@@ -1,0 +1,1 @@
+"""Frozen networks with their preprocessing, named layers and weights."""

@@ -1,0 +1,138 @@
+"""Features on disk: one folder an entry, named by a digest of all that determines them.
+
+An entry is filled chunk by chunk, and a chunk counts only while its bytes match the checksum
+recorded after they were written. So an interrupted entry and a damaged one are mended alike.
+"""
+
+import json
+import os
+import shutil
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from toposom.arrays import Array
+from toposom.errors import InputError
+from toposom.folders import cache_folder
+from toposom.storage import value_digest, write_json
+
+CHUNK = 64
+"""Images a chunk."""
+
+
+def features_folder() -> Path:
+    return cache_folder() / "features"
+
+
+@dataclass(frozen=True)
+class Entry:
+    key: str
+    shape: tuple[int, ...]
+    """(images, ...) of float32."""
+    title: str
+
+    @classmethod
+    def of(cls, recipe: Mapping[str, Any], shape: tuple[int, ...], title: str) -> "Entry":
+        return cls(value_digest([recipe, shape])[:32], shape, title)
+
+    @property
+    def folder(self) -> Path:
+        return features_folder() / self.key
+
+    @property
+    def chunks(self) -> int:
+        return -(-self.shape[0] // CHUNK)
+
+    @property
+    def size(self) -> int:
+        return 4 * prod(self.shape)
+
+    def missing_chunks(self) -> set[int]:
+        try:
+            checksums = np.fromfile(self._checksums, dtype="<u8")
+            with self._values.open("rb") as file:
+                found = [_checksum(file.read(self._bytes_of(c))) for c in range(self.chunks)]
+        except FileNotFoundError:
+            return set(range(self.chunks))
+        whole = (c for c, (a, b) in enumerate(zip(found, checksums, strict=False)) if a == b)
+        return set(range(self.chunks)) - set(whole)
+
+    def write_chunk(self, chunk: int, features: Array) -> None:
+        if not (self.folder / "entry.json").exists():
+            write_json(self.folder / "entry.json", {"title": self.title, "shape": self.shape})
+        content = np.ascontiguousarray(features, dtype="<f4").tobytes()
+        _write_at(self._values, chunk * CHUNK * self._row_bytes, content)
+        _write_at(self._checksums, chunk * 8, _checksum(content).to_bytes(8, "little"))
+
+    def open(self) -> Array:
+        return np.memmap(self._values, dtype="<f4", mode="r", shape=self.shape)
+
+    @property
+    def _values(self) -> Path:
+        return self.folder / "values.f32"
+
+    @property
+    def _checksums(self) -> Path:
+        return self.folder / "checksums.u64"
+
+    @property
+    def _row_bytes(self) -> int:
+        return 4 * prod(self.shape[1:])
+
+    def _bytes_of(self, chunk: int) -> int:
+        return min(CHUNK, self.shape[0] - chunk * CHUNK) * self._row_bytes
+
+
+def require_disk_space(needed: int) -> None:
+    features_folder().mkdir(parents=True, exist_ok=True)
+    free = shutil.disk_usage(features_folder()).free
+    if needed > free:
+        raise InputError(
+            f"The features need {needed / 1e9:.1f} GB, and {cache_folder()} has "
+            f"{free / 1e9:.1f} GB free. Use pool=mean, set TOPOSOM_CACHE to a larger disk, "
+            "or run `toposom cache --clear`."
+        )
+
+
+def stored_entries() -> Iterator[tuple[str, Path]]:
+    """Each entry's title and folder."""
+    for folder in sorted(path for path in features_folder().glob("*") if path.is_dir()):
+        title = "(damaged)"
+        with suppress(OSError, ValueError, KeyError):
+            title = json.loads((folder / "entry.json").read_bytes())["title"]
+        yield title, folder
+
+
+def lock_of(folder: Path) -> FileLock:
+    return FileLock(f"{folder}.lock")
+
+
+def remove_unless_busy(folder: Path) -> bool:
+    try:
+        with lock_of(folder).acquire(blocking=False):
+            shutil.rmtree(folder)
+    except Timeout:
+        return False
+    return True
+
+
+def _checksum(content: bytes) -> int:
+    # With the length in it, an unwritten checksum of zero matches nothing.
+    return (len(content) % 2**31 + 1) << 32 | zlib.crc32(content)
+
+
+def _write_at(path: Path, offset: int, content: bytes) -> None:
+    # Not through a memory map, where a full disk is a bus error and not an exception.
+    path.touch()
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())

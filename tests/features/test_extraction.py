@@ -1,0 +1,151 @@
+import multiprocessing
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from toposom import InputError
+from toposom.backbones.factory import build_backbone
+from toposom.backbones.spec import BackboneSpec
+from toposom.cli import main
+from toposom.data.sets import SetSpec, load_training_set
+from toposom.features.extraction import Extractor, Request
+
+SPEC = BackboneSpec("timm", "test_resnet", pretrained=False, image_size=32)
+
+
+class Counted:
+    """Extracts, and counts the images that pass through the network."""
+
+    def __init__(self, spec=SPEC, **settings):
+        self.extractor, self.seen = Extractor(build_backbone(spec), **settings), 0
+        self.extractor.backbone.network.register_forward_pre_hook(self._count)
+
+    def _count(self, network, inputs):
+        self.seen += len(inputs[0])
+
+    def request(
+        self, root, layers=("penultimate",), pool="mean", whole=False, normalize=True, **spec
+    ):
+        taps = tuple(self.extractor.backbone.tap(layer, pool) for layer in layers)
+        return Request(load_training_set("lab", SetSpec(str(root), **spec)), taps, whole, normalize)
+
+    def __call__(self, *arguments, **options):
+        found = self.extractor.extract(self.request(*arguments, **options))
+        return [np.array(values) for values in found.values()]
+
+
+def test_one_pass_gives_several_layers_in_the_images_order(lab):
+    run = Counted()
+    early, late = run(lab.root / "training", ["layer1", "penultimate"])
+    assert (run.seen, early.shape) == (135, (135, 32))
+    backbone = run.extractor.backbone
+    for number in (0, 2, 10, 134):
+        with Image.open(lab.root / "training" / f"{number}.png") as image:
+            pixels = backbone.preprocessing.photo(image)[None] / 255
+        expected = backbone(pixels, [backbone.tap("penultimate")])[0]
+        np.testing.assert_allclose(late[[number]], expected, atol=1e-5)
+
+
+def test_the_key_is_the_content_not_the_path(lab):
+    run = Counted()
+    (first,) = run(lab.root / "stimuli")
+    shutil.copytree(lab.root / "stimuli", "copy")
+    assert np.array_equal(run("copy")[0], first)
+    assert run.seen == 24
+    Image.new("RGB", (32, 32)).save("copy/blue/blue_0.png")
+    assert (run("copy")[0] != first).any(1).tolist() == [True] + [False] * 23
+
+
+@pytest.mark.parametrize(
+    ("extractor", "options"),
+    [
+        ({"spec": replace(SPEC, seed=1)}, {}),
+        ({"spec": replace(SPEC, preprocessing={"mean": [0.1, 0.2, 0.3]})}, {}),
+        ({"precision": "bfloat16"}, {}),
+        ({}, {"pool": "max"}),
+        ({}, {"whole": True}),
+        ({}, {"normalize": False}),
+    ],
+)
+def test_whatever_changes_features_misses_the_cache(lab, extractor, options):
+    (before,) = Counted()(lab.root / "stimuli", ["layer2"])
+    (after,) = Counted(**extractor)(lab.root / "stimuli", ["layer2"], **options)
+    assert not np.array_equal(before, after)
+
+
+@pytest.mark.parametrize(("damage", "redone"), [("flip", 64), ("cut", 7), ("checksums", 135)])
+def test_only_the_damaged_part_of_an_entry_is_rebuilt(lab, damage, redone):
+    run = Counted()
+    (whole,) = run(lab.root / "training")
+    (path,) = Path("cache/features").glob("*/values.f32")
+    content = path.read_bytes()
+    if damage == "checksums":
+        path.with_name("checksums.u64").write_bytes(b"abc")
+    else:
+        path.write_bytes(
+            content[:-9] if damage == "cut" else content[:5] + b"\xff\xff" + content[7:]
+        )
+    assert np.array_equal(run(lab.root / "training")[0], whole)
+    assert run.seen == 135 + redone
+
+
+def test_one_picture_in_five_kinds_of_file_gives_the_same_features():
+    gray = np.random.default_rng(0).integers(0, 256, (30, 44), dtype=np.uint8)
+    gray[:10] = 255
+    picture, exif = Image.fromarray(gray), Image.Exif()
+    exif[0x0112] = 8
+    Path("set").mkdir()
+    picture.convert("RGB").save("set/rgb.png")
+    picture.convert("P").save("set/palette.png")
+    Image.fromarray(np.dstack([gray * (gray < 255)] * 3 + [np.uint8(255) * (gray < 255)])).save(
+        "set/rgba.png"
+    )
+    Image.fromarray(gray.astype("u2") * 257).save("set/deep.tif")
+    Image.fromarray(np.rot90(gray, -1)).save("set/turned.png", exif=exif)
+    (features,) = Counted()("set", whole=True)
+    assert features.any()
+    np.testing.assert_allclose(features, features[[0] * 5], atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:This DataLoader will create")
+def test_workers_survive_spawn(lab, monkeypatch):
+    (expected,) = Counted()(lab.root / "stimuli")
+    monkeypatch.setenv("TOPOSOM_CACHE", "other")
+    before = multiprocessing.get_start_method()
+    multiprocessing.set_start_method("spawn", force=True)
+    try:
+        assert np.array_equal(Counted(workers=1)(lab.root / "stimuli")[0], expected)
+    finally:
+        multiprocessing.set_start_method(before, force=True)
+
+
+def test_features_larger_than_the_disk_are_refused_before_any_work(lab, monkeypatch):
+    run, usage = Counted(), shutil.disk_usage(".")
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: usage._replace(free=1000))
+    with pytest.raises(InputError, match="TOPOSOM_CACHE to a larger disk"):
+        run.extractor.check([run.request(lab.root / "training")])
+    assert run.seen == 0
+
+
+def test_nan_features_are_refused_and_not_cached(lab):
+    run = Counted()
+    run.extractor.backbone.network.bn1.bias.fill_(torch.nan)
+    with pytest.raises(InputError, match="NaN"):
+        run(lab.root / "stimuli")
+    assert not list(Path("cache").rglob("values.f32"))
+
+
+def test_the_cache_command_shows_and_clears(lab, capsys):
+    run = Counted()
+    run(lab.root / "stimuli")
+    main(["cache"])
+    assert "lab: test_resnet penultimate (mean)" in capsys.readouterr().out
+    main(["cache", "--clear"])
+    assert "test_resnet" not in capsys.readouterr().out
+    run(lab.root / "stimuli")
+    assert run.seen == 48

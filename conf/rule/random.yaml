@@ -1,0 +1,2 @@
+# The control: units tuned at random.
+name: random

@@ -1,0 +1,1 @@
+"""The self-organizing map: grid, codebook, initialization, learning rules and fit quality."""

@@ -1,0 +1,139 @@
+"""Kohonen's batch map, coarse to fine.
+
+Each epoch makes every unit the kernel-weighted mean of the images. Winners are found among the
+top principal components, and the last assignment is lifted to full width.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import torch
+
+from toposom.errors import require_count, require_positive
+from toposom.parallel import Team
+from toposom.som.codebook import Codebook
+from toposom.som.grid import Neighborhood
+from toposom.som.initialization import principal_axes
+from toposom.som.learner import Learner
+from toposom.som.quality import Quality, best_units, quality_of
+from toposom.som.rows import blocks, random_stream, sample_rows, take
+
+PCA_IMAGES = 2048
+IMAGES_PER_PATCH = 25
+"""A kernel of width σ resolves about units / σ² patches, so wide ones need only a sample."""
+MIN_SAMPLE = 4096
+SETTLING_EPOCHS = 3
+"""The last epochs run at `sigma_final`."""
+
+
+@dataclass(frozen=True)
+class BatchRule:
+    epochs: int = 20
+    sigma_final: float = 0.7
+    components: int = 128
+    polish: int = 0
+    """Further epochs whose winners are found at full width."""
+
+    distributes: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        require_count("rule.epochs", self.epochs)
+        require_positive("rule.sigma_final", self.sigma_final)
+        require_count("rule.components", self.components, least=2)
+        require_count("rule.polish", self.polish, least=0)
+
+    @property
+    def total_epochs(self) -> int:
+        return self.epochs + self.polish
+
+    def sigma(self, epoch: int, longer_side: int) -> float:
+        first = max(longer_side / 4, self.sigma_final)
+        falling = self.epochs - SETTLING_EPOCHS
+        done = epoch / falling if epoch < falling else 1
+        return first * (self.sigma_final / first) ** done
+
+    def start(self, codebook: Codebook, features: torch.Tensor, seed: int, team: Team) -> Learner:
+        return BatchLearner(self, codebook, features, seed, team)
+
+
+class BatchLearner(Learner):
+    @torch.no_grad()
+    def __init__(
+        self, rule: BatchRule, codebook: Codebook, features: torch.Tensor, seed: int, team: Team
+    ) -> None:
+        super().__init__(codebook, features, seed)
+        self.rule, self.team = rule, team
+        self.share = team.share(len(features))
+        self.own = features[self.share.start : self.share.stop]
+        random = random_stream(seed, "components")
+        rows = sample_rows(len(features), PCA_IMAGES, random)
+        sample = take(features, rows, self.device).sub_(codebook.mean)
+        axes, _ = principal_axes(sample, rule.components, random, spare=0, passes=1)
+        self.axes = team.leaders(axes.cpu()).to(self.device)
+        self.projected = self._project(self.own)
+        self.coarse = self._project(codebook.weight)
+        self.is_coarse = False
+
+    @torch.no_grad()
+    def run_epoch(self, epoch: int) -> None:
+        grid, weight, mean = self.codebook.grid, self.codebook.weight, self.codebook.mean
+        sigma = self.rule.sigma(epoch, max(grid.shape))
+        kernel = Neighborhood(grid, sigma, self.device)
+        self.is_coarse = epoch < self.rule.epochs - 1
+        if epoch >= self.rule.epochs:
+            weight.copy_(self._means(self.own, best_units(weight, self.own, mean), kernel))
+        elif not self.is_coarse:
+            weight.copy_(self._means(self.own, best_units(self.coarse, self.projected), kernel))
+        else:
+            images = self._sample(epoch, int(IMAGES_PER_PATCH * grid.units / sigma**2))
+            self.coarse = self._means(images, best_units(self.coarse, images), kernel)
+            torch.addmm(mean, self.coarse, self.axes.T, out=weight)
+
+    def quality(self) -> Quality:
+        if not self.is_coarse:
+            return super().quality()
+        projected, unreachable = self._monitored_in_subspace
+        return quality_of(self.codebook.grid, self.coarse, projected, unreachable=unreachable)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"coarse": self.coarse.cpu()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.coarse = state["coarse"].to(self.device)
+
+    def _means(
+        self, images: torch.Tensor, winners: torch.Tensor, kernel: Neighborhood
+    ) -> torch.Tensor:
+        """Sum the images of each winner, then smooth the sums over the grid."""
+        units, winners = self.codebook.grid.units, winners.flatten()
+        # In float64 the coarse sums, and so the winners, do not depend on how work is shared.
+        kind = torch.float64 if self.is_coarse else torch.float32
+        sums = torch.zeros(units, images.shape[1], dtype=kind, device=self.device)
+        for rows, block in blocks(images, self.device):
+            sums.index_add_(0, winners[rows], block.to(kind))
+        counts = sums.new_zeros(units).index_add_(0, winners, sums.new_ones(len(winners)))
+        weights = kernel.smooth(self.team.sum(counts)[:, None])
+        return kernel.smooth(self.team.sum(sums)).div_(weights).float()
+
+    def _sample(self, epoch: int, size: int) -> torch.Tensor:
+        """This process's part of a sample that is the same for any number of processes."""
+        size = max(size, MIN_SAMPLE)
+        if size >= len(self.features):
+            return self.projected
+        rows = sample_rows(len(self.features), size, random_stream(self.seed, "sample", epoch))
+        own = rows[(rows >= self.share.start) & (rows < self.share.stop)]
+        return take(self.projected, own - self.share.start, self.device)
+
+    def _project(self, images: torch.Tensor) -> torch.Tensor:
+        projected = self.axes.new_empty(len(images), self.axes.shape[1])
+        offset = -self.codebook.mean @ self.axes
+        for rows, block in blocks(images, self.device):
+            torch.addmm(offset, block, self.axes, out=projected[rows])
+        return projected
+
+    @cached_property
+    def _monitored_in_subspace(self) -> tuple[torch.Tensor, torch.Tensor]:
+        centered = take(self.features, self.monitored, self.device).sub_(self.codebook.mean)
+        projected = centered @ self.axes
+        return projected, (centered.square_().sum(1) - projected.square().sum(1)).clamp_min(0)

@@ -1,0 +1,53 @@
+"""What all learning rules share. `fit_map` and the LightningModule both drive a Learner."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Protocol
+
+import torch
+
+from toposom.parallel import Team
+from toposom.som.codebook import Codebook
+from toposom.som.quality import Quality, fit_quality
+from toposom.som.rows import random_stream, sample_rows, take
+
+MONITORED_IMAGES = 1000
+
+
+class Learner(ABC):
+    """One rule at work on one codebook. After each epoch the codebook is up to date."""
+
+    def __init__(self, codebook: Codebook, features: torch.Tensor, seed: int) -> None:
+        self.codebook = codebook
+        self.features = features
+        self.seed = seed
+        self.device = codebook.weight.device
+        random = random_stream(seed, "monitoring")
+        self.monitored = sample_rows(len(features), MONITORED_IMAGES, random)
+
+    @abstractmethod
+    def run_epoch(self, epoch: int) -> None: ...
+
+    def quality(self) -> Quality:
+        """On a fixed sample: on all images it would cost more than an epoch."""
+        return fit_quality(self.codebook, take(self.features, self.monitored, self.device))
+
+    def state_dict(self) -> dict[str, Any]:
+        """What a resumed fit needs besides the codebook."""
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        return
+
+
+class Rule(Protocol):
+    """A rule's settings."""
+
+    distributes: ClassVar[bool]
+    """Whether several processes give the result of one."""
+
+    @property
+    def total_epochs(self) -> int: ...
+
+    def start(
+        self, codebook: Codebook, features: torch.Tensor, seed: int, team: Team
+    ) -> Learner: ...

@@ -1,0 +1,66 @@
+"""Best-matching units, and how well a map fits."""
+
+from dataclasses import dataclass
+
+import torch
+
+from toposom.arrays import Values, as_tensor
+from toposom.som.codebook import Codebook
+from toposom.som.grid import Grid
+from toposom.som.rows import blocks
+
+
+@dataclass(frozen=True)
+class Quality:
+    quantization_error: float
+    """Mean Euclidean distance from an image to its best-matching unit."""
+    topographic_error: float
+    """Share of images whose two best units are not neighbors, diagonals included."""
+
+
+def best_units(
+    weight: torch.Tensor, images: torch.Tensor, center: torch.Tensor | None = None, count: int = 1
+) -> torch.Tensor:
+    """(images, count): the units nearest to each image, the best first.
+
+    Distances come from one matrix product, which is accurate only near the origin: give the
+    `center` of data that is not centered.
+    """
+    if center is not None:
+        weight = weight - center
+    offsets = weight.square().sum(1) / 2
+    found = []
+    for _, block in blocks(images, weight.device, len(weight)):
+        scores = torch.addmm(
+            offsets, block if center is None else block - center, weight.T, alpha=-1
+        )
+        found.append(scores.topk(count, largest=False)[1] if count > 1 else argmin(scores)[:, None])
+    return torch.cat(found) if found else weight.new_zeros((0, count), dtype=torch.long)
+
+
+def argmin(scores: torch.Tensor) -> torch.Tensor:
+    """Along rows. On a CPU, NumPy's is twice as fast."""
+    return torch.from_numpy(scores.numpy().argmin(1)) if scores.is_cpu else scores.argmin(1)
+
+
+@torch.no_grad()
+def fit_quality(codebook: Codebook, features: Values) -> Quality:
+    return quality_of(codebook.grid, codebook.weight, as_tensor(features), codebook.mean)
+
+
+def quality_of(
+    grid: Grid,
+    weight: torch.Tensor,
+    images: torch.Tensor,
+    center: torch.Tensor | None = None,
+    unreachable: torch.Tensor | None = None,
+) -> Quality:
+    """`unreachable` is each image's squared distance from the subspace that both are given in."""
+    pairs = best_units(weight, images, center, count=2)
+    squares = torch.cat(
+        [(x - weight[pairs[rows, 0]]).square_().sum(1) for rows, x in blocks(images, weight.device)]
+    )
+    distances = (squares if unreachable is None else squares + unreachable).sqrt()
+    first, second = grid.coordinates().to(weight.device)[pairs.T]
+    apart = (first - second).abs().amax(1) > 1
+    return Quality(distances.double().mean().item(), apart.double().mean().item())

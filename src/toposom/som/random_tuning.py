@@ -1,0 +1,32 @@
+"""The control in which nothing is learned."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import torch
+
+from toposom.parallel import Team
+from toposom.som.codebook import Codebook
+from toposom.som.learner import Learner
+from toposom.som.rows import random_stream, take
+
+
+@dataclass(frozen=True)
+class RandomRule:
+    """Each weight is an independent normal draw with its feature's mean and spread."""
+
+    distributes: ClassVar[bool] = False
+    total_epochs: ClassVar[int] = 1
+
+    def start(self, codebook: Codebook, features: torch.Tensor, seed: int, team: Team) -> Learner:
+        return RandomLearner(codebook, features, seed)
+
+
+class RandomLearner(Learner):
+    @torch.no_grad()
+    def run_epoch(self, epoch: int) -> None:
+        weight = self.codebook.weight
+        spread = take(self.features, self.monitored, self.device).std(0)
+        noise = random_stream(self.seed, "tuning").standard_normal(weight.shape, dtype=np.float32)
+        weight.copy_(self.codebook.mean + spread * torch.from_numpy(noise).to(self.device))

@@ -1,0 +1,37 @@
+"""Reading a feature matrix that may be memory-mapped, of any type, on any device."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+
+BLOCK_VALUES = 2**22
+"""Values in a block of rows or of scores: enough for fast products, and small beside memory."""
+
+
+def blocks(
+    features: torch.Tensor, device: torch.device, width: int = 1
+) -> Iterator[tuple[slice, torch.Tensor]]:
+    """Consecutive rows as float32. `width` is that of the widest array made from a block."""
+    values = BLOCK_VALUES * (1 if device.type == "cpu" else 32)
+    step = max(256, values // max(width, features.shape[1]))
+    for start in range(0, len(features), step):
+        rows = slice(start, start + step)
+        yield rows, features[rows].to(device, torch.float32)
+
+
+def take(features: torch.Tensor, rows: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """A float32 copy of some rows."""
+    return features.index_select(0, rows.to(features.device)).to(device, torch.float32)
+
+
+def random_stream(seed: int, purpose: str, epoch: int = 0) -> np.random.Generator:
+    """Independent for each purpose and epoch, so that a resumed fit draws the same numbers."""
+    return np.random.default_rng([seed, epoch, *purpose.encode()])
+
+
+def sample_rows(count: int, most: int, random: np.random.Generator) -> torch.Tensor:
+    """Up to `most` distinct row numbers, in rising order."""
+    if most >= count:
+        return torch.arange(count)
+    return torch.from_numpy(np.sort(random.choice(count, most, replace=False)))

@@ -1,0 +1,40 @@
+"""What is kept of a fit's course, small enough to live in its checkpoint."""
+
+from dataclasses import dataclass, field
+
+import torch
+
+from toposom.som.codebook import Codebook
+from toposom.som.initialization import principal_axes
+from toposom.som.rows import random_stream, sample_rows, take
+
+CLOUD_IMAGES = 500
+
+
+@dataclass
+class Trace:
+    axes: torch.Tensor
+    """(features, 3): the first principal components."""
+    cloud: torch.Tensor
+    """(images, 3): a sample of the training images along them."""
+    sheets: dict[int, torch.Tensor] = field(default_factory=dict)
+    """(rows, cols, 3) after some numbers of epochs."""
+    errors: list[dict[str, float]] = field(default_factory=list)
+    """After 0, 1, 2, ... epochs, on a fixed sample."""
+    final_errors: dict[str, float] = field(default_factory=dict)
+    """On all training images."""
+
+    @classmethod
+    def begin(cls, codebook: Codebook, features: torch.Tensor, seed: int) -> "Trace":
+        random = random_stream(seed, "cloud")
+        rows = sample_rows(len(features), CLOUD_IMAGES, random)
+        sample = take(features, rows, codebook.mean.device).sub_(codebook.mean)
+        axes, _ = principal_axes(sample, 3, random, spare=5, passes=3)
+        axes = torch.nn.functional.pad(axes, (0, 3 - axes.shape[1]))
+        return cls(axes.cpu(), (sample @ axes).cpu())
+
+    @torch.no_grad()
+    def keep_sheet(self, epochs_done: int, codebook: Codebook) -> None:
+        axes = self.axes.to(codebook.mean.device)
+        sheet = codebook.weight @ axes - codebook.mean @ axes
+        self.sheets[epochs_done] = sheet.view(*codebook.grid.shape, 3).cpu()

@@ -1,0 +1,1 @@
+"""Pure functions on responses and coordinates. An undefined value is NaN."""

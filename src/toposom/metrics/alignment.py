@@ -1,0 +1,43 @@
+"""Comparing maps whose orientation is arbitrary."""
+
+from dataclasses import dataclass
+from math import nan
+
+import numpy as np
+
+from toposom.arrays import Array
+from toposom.metrics.preference import correlation
+
+
+@dataclass(frozen=True)
+class Symmetry:
+    """One of a grid's rotations and reflections."""
+
+    turns: int = 0
+    mirrored: bool = False
+
+    def __call__(self, maps: Array) -> Array:
+        return np.rot90(maps[..., ::-1] if self.mirrored else maps, self.turns, axes=(-2, -1))
+
+
+SYMMETRIES = tuple(Symmetry(turns, mirrored) for mirrored in (False, True) for turns in range(4))
+
+
+def agreement(maps: Array, reference: Array) -> float:
+    """The mean Pearson r of corresponding (contrasts, rows, cols) maps, over defined units."""
+    found = []
+    for a, b in zip(maps, reference, strict=True):
+        both = np.isfinite(a) & np.isfinite(b)
+        if both.sum() > 2 and np.isfinite(r := correlation(a[both], b[both])):
+            found.append(r)
+    return float(np.mean(found)) if found else nan
+
+
+def align(maps: Array, reference: Array) -> tuple[Symmetry, float]:
+    """The one symmetry under which the maps agree best with the reference, and that agreement.
+
+    It is NaN, with the identity, where no symmetry gives the reference's shape.
+    """
+    fitting = (s for s in SYMMETRIES if s(maps).shape == reference.shape)
+    scored = [(s, r) for s in fitting if np.isfinite(r := agreement(s(maps), reference))]
+    return max(scored, key=lambda pair: pair[1], default=(Symmetry(), nan))

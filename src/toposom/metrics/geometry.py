@@ -1,0 +1,56 @@
+"""Representational geometry: RDMs, their embedding, and the tripartite index."""
+
+from collections.abc import Sequence
+from math import nan
+
+import numpy as np
+import torch
+
+from toposom.arrays import Array, Values, as_array, as_tensor
+
+MIN_SEPARATION = 0.05
+"""The least sum of the two size separations, over the mean distance, that gives an index."""
+
+
+def correlation_rdm(patterns: Values) -> Array:
+    """1 − Pearson between the rows of (images, ...). A constant row's distances are NaN."""
+    rows = as_tensor(patterns).flatten(1)
+    # In slices, since a whole layer in float64 may not fit.
+    parts = rows.split(2**22 // len(rows) + 1, dim=1)
+    mean = (
+        torch.stack([part.double().sum(1, keepdim=True) for part in parts]).sum(0) / rows.shape[1]
+    )
+    products = mean.new_zeros(len(rows), len(rows))
+    for part in parts:
+        centered = part - mean
+        products.addmm_(centered, centered.T)
+    scale = torch.where(rows.amax(1) > rows.amin(1), products.diagonal().rsqrt(), nan)
+    return as_array((1 - products * scale * scale[:, None]).fill_diagonal_(0))
+
+
+def classical_mds(rdm: Array) -> Array:
+    """(n, 2) points whose distances approximate the RDM."""
+    squares = rdm**2
+    centered = squares.mean(0) + squares.mean(1, keepdims=True) - squares.mean() - squares
+    variances, axes = np.linalg.eigh(centered / 2)
+    points = (axes * np.sqrt(variances.clip(0)))[:, :-3:-1]
+    return points * np.where((points**3).sum(0) < 0, -1, 1)
+
+
+def separation(rdm: Array, first: Array, second: Array) -> float:
+    """The mean distance between two groups of rows, less the mean of their two within."""
+    if min(first.sum(), second.sum()) < 2:
+        return nan
+    within = [rdm[np.ix_(g, g)][np.triu_indices(g.sum(), 1)].mean() for g in (first, second)]
+    return float(rdm[np.ix_(first, second)].mean() - np.mean(within))
+
+
+def tripartite_index(rdm: Array, objects: Sequence[Array], animals: Sequence[Array]) -> float:
+    """1 if size separates only objects, 0 if it separates animals as much.
+
+    `objects` and `animals` are each the masks of the big and the small conditions.
+    """
+    in_objects, in_animals = separation(rdm, *objects), separation(rdm, *animals)
+    total = in_objects + in_animals
+    typical = rdm[np.triu_indices(len(rdm), 1)].mean()
+    return (in_objects - in_animals) / total if total > MIN_SEPARATION * typical else nan

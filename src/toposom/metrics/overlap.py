@@ -1,0 +1,81 @@
+"""Whether a category's selective units lie in a zone of the map."""
+
+from dataclasses import dataclass
+from math import nan
+
+import numpy as np
+
+from toposom.arrays import Array, Values, as_array, as_tensor
+from toposom.metrics.inference import (
+    Estimate,
+    batches,
+    bootstrap_counts,
+    p_value,
+    percentile_interval,
+    permuted_masks,
+)
+from toposom.metrics.preference import mean_difference
+from toposom.metrics.ranks import average_ranks
+from toposom.metrics.selectivity import Responses
+
+
+def roc_area(scores: Array, zone: Array) -> Array:
+    """The chance that a unit in the zone outscores one outside it, along the last axis.
+
+    Units without a score are left out. NaN where either side is then empty.
+    """
+    scores, zone = np.broadcast_arrays(scores, zone)
+    scored = ~np.isnan(scores)
+    # Unscored units rank last, which leaves the others' ranks as they are.
+    ranks = as_array(average_ranks(as_tensor(np.where(scored, scores, np.finfo(float).max))))
+    inside, outside = (zone & scored).sum(-1), (~zone & scored).sum(-1)
+    wins = (ranks * (zone & scored)).sum(-1) - inside * (inside + 1) / 2
+    return wins / np.where(inside * outside > 0, inside * outside, nan)
+
+
+def fill_curve(scores: Array, zone: Array) -> Array:
+    """The share of the zone that the k highest-scoring units cover, for k = 0 … units."""
+    covered = np.cumsum([0, *zone[np.argsort(-scores, kind="stable")]])
+    return covered / (zone.sum() or nan)
+
+
+@dataclass(frozen=True)
+class Overlap:
+    auc: Estimate
+    p: float
+    """From permuting the category's image labels and recomputing its map."""
+    p_unit_shuffle: float
+    """From shuffling units, as in the paper. Far too small on a smooth map."""
+
+
+def overlap(
+    localizer: tuple[Values, Array, Array],
+    zoning: tuple[Values, Array, Array],
+    permutations: int,
+    replicates: int,
+    random: np.random.Generator,
+) -> Overlap:
+    """How well d′ for the localizer's first condition predicts a preference for the zoning's first.
+
+    Each argument is (responses, first mask, second mask), from separate images. The bootstrap
+    draws the images of both.
+    """
+    prepared, first, second = Responses(localizer[0]), localizer[1], localizer[2]
+    scores = prepared.dprimes(first[None], second[None])[0]
+    zone = mean_difference(*zoning) > 0
+    observed = float(roc_area(scores, zone))
+
+    def areas(a: Array, b: Array, zones: Array) -> Array:
+        zones = np.broadcast_to(zones, (len(a), len(zone)))
+        parts = batches(a, prepared.values)
+        return np.concatenate([roc_area(prepared.dprimes(a[k], b[k]), zones[k]) for k in parts])
+
+    null = areas(*permuted_masks(first, second, permutations, random), zone)
+    shuffled = roc_area(scores, random.permuted(np.tile(zone, (permutations, 1)), axis=1))
+    a, b, *drawn = (bootstrap_counts(m, replicates, random) for m in (first, second, *zoning[1:]))
+    resampled = areas(a, b, mean_difference(zoning[0], *drawn) > 0)
+    return Overlap(
+        percentile_interval(observed, resampled),
+        p_value(observed, null),
+        p_value(observed, shuffled),
+    )

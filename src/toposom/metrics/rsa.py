@@ -1,0 +1,156 @@
+"""Spearman correlations between a model's RDMs and a brain's, location by location."""
+
+from collections.abc import Iterable
+from math import nan
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from toposom.arrays import Array, Values, as_array, as_tensor
+from toposom.errors import InputError
+from toposom.metrics.ranks import average_ranks
+
+TIE_TOLERANCE = 1e-14
+"""Correlations this close differ by float64 rounding alone."""
+BLOCK_VALUES = 2**20
+CENTER_RADIUS = 0.5
+
+
+def spatial_rsa(
+    activations: Values, rdms: Values, device: str | torch.device | None = None
+) -> Array:
+    """Spearman's ρ between each location's 1 − Pearson RDM and each subject's RDM.
+
+    Args:
+        activations: (images, channels, height, width).
+        rdms: (subjects, images, images), of which the upper triangle is used.
+        device: Where to compute; by default, where the activations are.
+
+    Returns:
+        (subjects, height, width). NaN where an image's channel vector or the RDM is constant.
+    """
+    values = as_tensor(activations)
+    if values.ndim != 4:
+        raise InputError(
+            f"Activations must be (images, channels, h, w), not {tuple(values.shape)}."
+        )
+    images, channels, height, width = values.shape
+    place = torch.device(device) if device else values.device
+    step = _locations_per_block(images, channels, place)
+    parts = (
+        part.to(place).permute(2, 0, 1).to(torch.float64, memory_format=torch.contiguous_format)
+        for part in values.flatten(2).split(step, dim=2)
+    )
+    return _compare(parts, _brain_ranks(rdms, images, place)).reshape(-1, height, width)
+
+
+def searchlight_rsa(responses: Values, rdms: Values, radius: float) -> Array:
+    """As `spatial_rsa`, on the units within `radius` of each unit of (images, rows, cols)."""
+    values = as_tensor(responses).double()
+    images, rows, cols = values.shape
+    reach = int(radius)
+    steps = torch.arange(-reach, reach + 1, device=values.device)
+    down, across = torch.cartesian_prod(steps, steps).T
+    within = down**2 + across**2 <= radius**2
+    padded = functional.pad(values, [reach] * 4, value=nan)
+
+    def windows(units: torch.Tensor) -> torch.Tensor:
+        row, col = units[:, None] // cols + reach, units[:, None] % cols + reach
+        window = padded[:, row + down[within], col + across[within]].transpose(0, 1)
+        # Places off the sheet take the window's mean, and so count for nothing. Taking it about
+        # the median leaves a constant window exactly constant.
+        low = window.nanmedian(2, keepdim=True)[0]
+        return torch.where(window.isnan(), low + (window - low).nanmean(2, keepdim=True), window)
+
+    step = _locations_per_block(images, int(within.sum()), values.device)
+    parts = map(windows, torch.arange(rows * cols, device=values.device).split(step))
+    return _compare(parts, _brain_ranks(rdms, images, values.device)).reshape(-1, rows, cols)
+
+
+def rdm_correlation(model: Array, rdms: Values) -> Array:
+    """(subjects,): Spearman's ρ between one RDM and each subject's."""
+    if not np.isfinite(model).all():
+        return np.full(len(rdms), nan)
+    own = _standardized(average_ranks(_upper(as_tensor(model)), TIE_TOLERANCE))
+    return as_array(_brain_ranks(rdms, len(model), own.device) @ own)
+
+
+def noise_ceiling(rdms: Values) -> tuple[float, float]:
+    """The mean ρ of each subject with the mean ranks of the others, and of all."""
+    if len(rdms) < 2:
+        return nan, nan
+    ranks = average_ranks(_upper(as_tensor(rdms)))
+    own, total = _standardized(ranks), ranks.sum(0)
+    lower, upper = (
+        (own * _standardized(average_ranks(pooled))).sum(1).mean().item()
+        for pooled in (total - ranks, total)
+    )
+    return lower, upper
+
+
+def eccentricity(height: int, width: int) -> Array:
+    """Each location's distance from the center, where 1 is the middle of an edge."""
+    down, across = ((np.arange(side) + 0.5) / side * 2 - 1 for side in (height, width))
+    return np.hypot(down[:, None], across)
+
+
+def center_and_periphery(maps: Array) -> tuple[Array, Array]:
+    """Each subject's mean ρ inside half the map's half-width, and outside."""
+    central = eccentricity(*maps.shape[1:]) <= CENTER_RADIUS
+    return _mean_over(maps, central), _mean_over(maps, ~central)
+
+
+def by_eccentricity(maps: Array, rings: int = 6) -> tuple[Array, Array]:
+    """The mean eccentricity of each ring that has locations, and (subjects, rings) of mean ρ."""
+    distance = eccentricity(*maps.shape[1:])
+    ring = (distance / np.sqrt(2) * rings).astype(int)
+    masks = [ring == number for number in np.unique(ring)]
+    centers = np.array([distance[mask].mean() for mask in masks])
+    return centers, np.stack([_mean_over(maps, mask) for mask in masks], 1)
+
+
+def _mean_over(maps: Array, region: Array) -> Array:
+    region = region & np.isfinite(maps).all(0)
+    return maps[:, region].mean(1) if region.any() else np.full(len(maps), nan)
+
+
+def _locations_per_block(images: int, channels: int, device: torch.device) -> int:
+    values = BLOCK_VALUES * (1 if device.type == "cpu" else 64)
+    return max(1, values // (images * max(images, channels)))
+
+
+def _brain_ranks(rdms: Values, images: int, device: torch.device) -> torch.Tensor:
+    stack = as_tensor(rdms).to(device)
+    if stack.ndim != 3 or stack.shape[1:] != (images, images) or images < 3:
+        raise InputError(
+            f"RDMs must be (subjects, n, n) for the n = {images} images, at least 3; "
+            f"these are {tuple(stack.shape)}."
+        )
+    if not _upper(stack).isfinite().all():
+        raise InputError("The RDMs have NaN or infinite dissimilarities.")
+    return _standardized(average_ranks(_upper(stack)))
+
+
+def _compare(parts: Iterable[torch.Tensor], brain: torch.Tensor) -> Array:
+    """(subjects, locations) from blocks of (locations, images, channels)."""
+    found = []
+    for patterns in parts:
+        defined = (patterns.amax(2) > patterns.amin(2)).all(1)
+        unit = _standardized(patterns).nan_to_num_()
+        # Ranks of 1 − r are those of r, reversed.
+        ranks = average_ranks(_upper(unit @ unit.mT), TIE_TOLERANCE)
+        found.append(torch.where(defined, -brain @ _standardized(ranks).T, nan))
+    return as_array(torch.cat(found, 1))
+
+
+def _upper(matrices: torch.Tensor) -> torch.Tensor:
+    count = matrices.shape[-1]
+    rows, cols = torch.triu_indices(count, count, 1, device=matrices.device)
+    return matrices.flatten(-2).index_select(-1, rows * count + cols).double()
+
+
+def _standardized(values: torch.Tensor) -> torch.Tensor:
+    """Centered and of length 1 along the last axis; NaN where constant."""
+    centered = values - values.mean(-1, keepdim=True)
+    return centered.div_(torch.linalg.vector_norm(centered, dim=-1, keepdim=True))

@@ -1,0 +1,144 @@
+"""Pictures of the sheet. Maps are (rows, cols), with row 0 at the top."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+
+from toposom.arrays import Array
+from toposom.plots.canvas import color_bar, colors_of, largest, map_size, panels, show
+
+_GRAY = np.array([0.88, 0.88, 0.88])
+_KEY_ROW = 0.125
+
+
+@dataclass(frozen=True, eq=False)
+class PreferenceMap:
+    title: str
+    conditions: Sequence[str]
+    preferred: Array
+    lead: Array
+    outline: Array | None = None
+    """Units to draw a line around."""
+
+
+def preference_maps(maps: Sequence[PreferenceMap], columns: int = 4) -> Figure:
+    """Gray to the preferred condition's color, with one limit for all: their 99th percentile."""
+    limit = largest(np.quantile([each.lead for each in maps], 0.99))
+    key_height = _KEY_ROW * max(len(each.conditions) for each in maps)
+    size = map_size(maps[0].lead.shape)
+    figure, axes = panels(len(maps), columns, size, below=key_height + 0.4)
+    for panel, each in zip(axes, maps, strict=True):
+        colors = np.array([to_rgb(color) for color in colors_of(each.conditions)])
+        show(panel, _blend(colors[each.preferred], np.minimum(each.lead / limit, 1)), each.title)
+        if each.outline is not None:
+            outline(panel, each.outline, "black")
+        _color_key(figure, panel, each.conditions, colors, limit)
+    return figure
+
+
+def signed_maps(
+    maps: Mapping[str, Array],
+    label: str,
+    outlines: Mapping[str, Array] | None = None,
+    columns: int = 4,
+) -> Figure:
+    """Blue below zero and red above, with one limit for all maps."""
+    limit = largest(list(maps.values()))
+    size = map_size(next(iter(maps.values())).shape)
+    figure, axes = panels(len(maps), columns, size, right=0.85)
+    for panel, (title, values) in zip(axes, maps.items(), strict=True):
+        image = show(panel, values, title, cmap="RdBu_r", vmin=-limit, vmax=limit)
+        if outlines:
+            outline(panel, outlines[title], "black")
+    color_bar(axes[0], image, label)
+    return figure
+
+
+def map_table(
+    maps: Mapping[str, Mapping[str, Array]],
+    label: str,
+    outlines: Mapping[str, Mapping[str, Array]] | None = None,
+    interpolation: str = "none",
+) -> Figure:
+    """Signed maps by row name and column name, with one limit for all."""
+    columns = list(dict.fromkeys(column for row in maps.values() for column in row))
+    limit = max(largest(values) for row in maps.values() for values in row.values())
+    figure, axes = panels(len(maps) * len(columns), len(columns), (1.5, 1.5), right=0.85)
+    cells = ((row, column) for row in maps for column in columns)
+    for panel, (row, column) in zip(axes, cells, strict=True):
+        if column not in maps[row]:
+            panel.set_axis_off()
+            continue
+        limits = {"vmin": -limit, "vmax": limit, "interpolation": interpolation}
+        image = show(panel, maps[row][column], f"{column}\n{row}", cmap="RdBu_r", **limits)
+        if outlines:
+            outline(panel, outlines[row][column], "black")
+    color_bar(axes[0], image, label)
+    return figure
+
+
+def labelled_matrix(values: Array, names: Sequence[str], label: str) -> Figure:
+    """A symmetric matrix of correlations, with its values written in."""
+    side, margin = max(1.7, 0.36 * len(names)), min(3, 0.25 + 0.062 * max(map(len, names)))
+    figure, (panel,) = panels(1, size=(side, side), left=margin, below=0.8 * margin, right=0.85)
+    color_bar(panel, show(panel, values, cmap="RdBu_r", vmin=-1, vmax=1), label)
+    panel.set_axis_on()
+    panel.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
+    panel.set_yticks(range(len(names)), names)
+    for row, col in np.argwhere(np.isfinite(values)):
+        color = "white" if abs(values[row, col]) > 0.6 else "black"
+        panel.text(col, row, f"{values[row, col]:.2f}", ha="center", va="center", size=7, c=color)
+    return figure
+
+
+def activation_maps(titles: Sequence[str], pictures: Sequence[Array], maps: Array) -> Figure:
+    """Each picture above its (rows, cols) responses."""
+    figure, axes = panels(2 * len(maps), len(maps), (1.5, 1.5), right=0.85)
+    for place, title in enumerate(titles):
+        show(axes[place], pictures[place], title, interpolation="antialiased")
+        limits = {"vmin": maps.min(), "vmax": maps.max()}
+        image = show(axes[len(maps) + place], maps[place], cmap="viridis", **limits)
+    color_bar(axes[-1], image, "response")
+    return figure
+
+
+def mosaic(tiles: Array, title: str) -> Figure:
+    """(rows, cols, size, size, 3) pictures, laid out as their units are."""
+    rows, cols, size = tiles.shape[:3]
+    figure, (panel,) = panels(1, size=map_size((rows, cols), 7.5))
+    show(panel, tiles.swapaxes(1, 2).reshape(rows * size, cols * size, 3), title)
+    return figure
+
+
+def outline(axes: Axes, region: Array, color: str) -> None:
+    """A line along the edges of the cells in `region`."""
+    padded = np.pad(region, 1)
+    across = [((c - 1, r), (c, r)) for r, c in np.argwhere(np.diff(padded, axis=0))]
+    down = [((c, r - 1), (c, r)) for r, c in np.argwhere(np.diff(padded, axis=1))]
+    edges = np.array(across + down, dtype=float).reshape(-1, 2, 2) - 0.5
+    # One broken line draws much faster than a line for each edge.
+    line = np.concatenate([edges, np.full((len(edges), 1, 2), np.nan)], 1).reshape(-1, 2)
+    axes.plot(*line.T, color=color, linewidth=0.6, scalex=False, scaley=False)
+
+
+def _blend(colors: Array, strength: Array) -> Array:
+    return np.clip(_GRAY + (colors - _GRAY) * strength[..., None], 0, 1)
+
+
+def _color_key(
+    figure: Figure, under: Axes, names: Sequence[str], colors: Array, limit: float
+) -> None:
+    box, height = under.get_position(original=True), figure.get_figheight()
+    tall = _KEY_ROW * len(names) / height
+    key = figure.add_axes((box.x0, box.y0 - tall - 0.06 / height, 0.4 * box.width, tall))
+    key.set_axis_off()
+    key.imshow(_blend(colors[:, None], np.linspace(0, 1, 32)[None]), aspect="auto")
+    for row, name in enumerate(names):
+        key.text(33.5, row, name if len(name) < 19 else f"{name[:17]}…", va="center", size=7)
+    for x, text, align in ((-0.5, "0", "left"), (31.5, f"≥{limit:.3g}", "right")):
+        key.text(x, len(names) - 0.3, text, va="top", ha=align, size=7)
+    key.text(-0.5, len(names) + 0.7, "lead in mean response", va="top", size=7)

@@ -1,0 +1,3 @@
+# @package analyses.atlas
+_target_: toposom.analyses.atlas.atlas
+enabled: true

@@ -1,0 +1,5 @@
+# @package analyses.overlap
+_target_: toposom.analyses.overlap.overlap
+enabled: true
+zones: animacy_size
+localizers: [floc, cohen, color_localizer, twins78]

@@ -1,0 +1,4 @@
+# @package analyses.preference
+_target_: toposom.analyses.preference.preference
+enabled: true
+during_fit: true

@@ -1,0 +1,4 @@
+# @package analyses.searchlight
+_target_: toposom.analyses.searchlight.searchlight
+enabled: true
+radius: 3

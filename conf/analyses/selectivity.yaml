@@ -1,0 +1,4 @@
+# @package analyses.selectivity
+_target_: toposom.analyses.selectivity.selectivity
+enabled: true
+during_fit: true

@@ -1,0 +1,3 @@
+# @package analyses.texforms
+_target_: toposom.analyses.texforms.texforms
+enabled: true

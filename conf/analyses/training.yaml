@@ -1,0 +1,3 @@
+# @package analyses.training
+_target_: toposom.analyses.training.training
+enabled: true

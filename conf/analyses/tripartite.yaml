@@ -1,0 +1,4 @@
+# @package analyses.tripartite
+_target_: toposom.analyses.tripartite.tripartite
+enabled: true
+brain_file: occipitoTemp_Multivariate11-Apr-2018.mat

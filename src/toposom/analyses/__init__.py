@@ -1,0 +1,1 @@
+"""One question a file. Each analysis takes Evidence and returns Findings."""

@@ -1,0 +1,80 @@
+# What train.yaml and evaluate.yaml share.
+defaults:
+  - _self_
+  - backbone: resnet18
+  - images: emoji
+  - stimuli: emoji
+  - rule: batch
+  - analyses:
+      - preference
+      - selectivity
+      - transfer
+      - overlap
+      - texforms
+      - tripartite
+      - geometry
+      - topography
+      - activation
+      - atlas
+      - synthesis
+      - training
+      - spatial_rsa
+      - searchlight
+  - override hydra/job_logging: none
+
+layer: penultimate
+# How a layer with locations becomes a vector: mean, max, flatten or cls.
+pool: mean
+# centered, dot or cosine.
+readout: centered
+seed: 0
+
+map:
+  # About this many units, in a shape taken from the data, unless shape is [rows, columns].
+  units: 400
+  shape: null
+  init_images: 400
+
+features:
+  # float32, bfloat16 or float16.
+  precision: float32
+  normalize_stimuli: true
+  batch_size: null
+  workers: null
+
+evaluation:
+  # Also run the analyses marked during_fit while the map is fitted.
+  every_n_epochs: null
+  permutations: 1000
+  bootstrap: 500
+
+trainer:
+  accelerator: auto
+  devices: 1
+  num_nodes: 1
+  # An epoch's end is saved for resuming once this long has passed since the last save.
+  checkpoint_seconds: 5
+
+wandb:
+  # offline, online or disabled.
+  mode: ${oc.env:WANDB_MODE,offline}
+  project: ${oc.env:WANDB_PROJECT,toposom}
+  entity: null
+  name: null
+  group: null
+  tags: []
+  # Seconds to wait for the server at the start. The final upload gets ten times as long.
+  timeout: 30
+
+hydra:
+  # run.json is the record; Hydra would write its own files before a folder is known to be free.
+  output_subdir: null
+  run:
+    dir: runs/${now:%Y-%m-%d_%H-%M-%S_%f}
+  sweep:
+    dir: multirun/${now:%Y-%m-%d_%H-%M-%S_%f}
+  job_logging:
+    root:
+      level: WARNING
+  help:
+    app_name: toposom

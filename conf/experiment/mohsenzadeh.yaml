@@ -1,0 +1,14 @@
+# @package _global_
+# For evaluate.py: Mohsenzadeh et al.'s own set-up. Put the four RDM files beside the 156 images,
+# or set stimuli.twins156.brain.ROI to each one's path.
+defaults:
+  - override /backbone: hybrid_alexnet
+  - override /stimuli: twins156
+  - override /analyses: spatial_rsa
+stimuli:
+  twins156:
+    brain:
+      EVC: EVC.mat
+      LO: LO.mat
+      fusiform: fusiform.mat
+      PHC: PHC.mat

@@ -1,0 +1,130 @@
+"""The `toposom` command. Each subcommand imports what it needs, so that --help answers at once."""
+
+import argparse
+import shutil
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+
+from toposom.data.catalog import CATALOG
+from toposom.errors import InputError, explained, listed, require_choice
+from toposom.experiment.privacy import forbid_telemetry
+from toposom.folders import cache_folder, set_folder
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    options = vars(_parser().parse_args(arguments))
+    forbid_telemetry()
+    try:
+        options.pop("command")(**options)
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {explained(error)}")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="toposom",
+        description="Does a neural network organize itself like the visual cortex?",
+        epilog="toposom-train fits a map, and toposom-evaluate evaluates one.",
+    )
+    parser.add_argument("--version", action="version", version=version("toposom"))
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    sub = {}
+    for command in (compare, layers, fetch, cache, dashboard):
+        text = command.__doc__
+        sub[command.__name__] = commands.add_parser(command.__name__, help=text, description=text)
+        sub[command.__name__].set_defaults(command=command)
+    sub["compare"].add_argument("folders", nargs="+", type=Path, metavar="DIR")
+    sub["compare"].add_argument(
+        "--out", type=Path, default=Path("comparison"), help="default: %(default)s"
+    )
+    sub["compare"].add_argument("--wandb", action="store_true", help="also log it, in WANDB_MODE")
+    sub["layers"].add_argument("backbone", metavar="BACKBONE", help="a preset, or a timm model")
+    sub["layers"].add_argument("overrides", nargs="*", help="such as backbone.name=vgg19")
+    sub["fetch"].add_argument("sets", nargs="+", metavar="SET", help=f"{', '.join(CATALOG)} or all")
+    sub["cache"].add_argument("--clear", action="store_true", help="delete all but the weights")
+    sub["dashboard"].add_argument("--entity", required=True, help="your W&B user or team")
+    for name in ("compare", "dashboard"):
+        sub[name].add_argument("--project", default="toposom", help="the W&B project")
+    return parser
+
+
+def compare(folders: list[Path], out: Path, wandb: bool, project: str) -> None:
+    """Compare the runs under some folders."""
+    from toposom.report.comparison import summary_table, write_comparison
+    from toposom.report.study import read_study
+
+    study = read_study(folders)
+    figures, table = write_comparison(study, out), summary_table(study)
+    print(table.transposed().as_text(most=20) if len(table.rows) <= 6 else table.as_text(most=40))
+    if study.unswept:
+        print(f"\nThe runs differ in settings that no sweep named: {listed(study.unswept)}.")
+    for folder, problem in study.problems.items():
+        print(f"{folder}: {problem}")
+    print(f"\nTable: {out / 'comparison.csv'}\nPage:  {out / 'comparison.html'}")
+    if wandb:
+        from toposom.experiment.dashboard import log_comparison
+
+        log_comparison(table, figures, out, project)
+
+
+def layers(backbone: str, overrides: list[str]) -> None:
+    """List a backbone's layers and their shapes."""
+    from toposom.backbones.factory import build_backbone
+    from toposom.experiment.presets import backbone_spec
+
+    # Names and shapes need no weights.
+    built = build_backbone(
+        replace(backbone_spec(backbone, overrides), pretrained=False, weights=None)
+    )
+    width = max(map(len, built.layers))
+    for name, layer in built.layers.items():
+        aliases = [alias for alias, target in built.aliases.items() if target == name]
+        if name not in built.aliases or name in aliases:
+            shape = " × ".join(map(str, layer.shape))
+            print(
+                f"{name:{width}}  {shape:18}  {', '.join(a for a in aliases if a != name)}".rstrip()
+            )
+
+
+def fetch(sets: list[str]) -> None:
+    """Download published image sets."""
+    from toposom.data.fetch import fetch as fetch_set
+
+    for name in sets:
+        require_choice("set", name, [*CATALOG, "all"])
+    for name in CATALOG if "all" in sets else sets:
+        print(f"{name}: {fetch_set(CATALOG[name], set_folder(name))}")
+
+
+def cache(clear: bool) -> None:
+    """Show or clear the cache of features, unfinished fits and drawn images."""
+    from toposom.features.cache import remove_unless_busy, stored_entries
+
+    parts = {
+        "fits": "unfinished fits",
+        "rendered": "drawn image sets",
+        "weights": "downloaded weights",
+    }
+    if clear:
+        for title, folder in list(stored_entries()):
+            if not remove_unless_busy(folder):
+                print(f"Kept, as a run is writing it: {title}")
+        for part in ("fits", "rendered"):
+            shutil.rmtree(cache_folder() / part, ignore_errors=True)
+    others = [(title, cache_folder() / part) for part, title in parts.items()]
+    sizes = [
+        (sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()), title)
+        for title, folder in [*sorted(stored_entries()), *others]
+    ]
+    for size, title in [*sizes, (sum(size for size, _ in sizes), f"in {cache_folder()}")]:
+        print(f"{size / 1e6:10.1f} MB  {title}")
+
+
+def dashboard(entity: str, project: str) -> None:
+    """Create a saved W&B workspace for a project's runs."""
+    from toposom.experiment.dashboard import save_workspace
+
+    print(save_workspace(entity, project))

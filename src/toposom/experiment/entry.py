@@ -1,0 +1,49 @@
+"""The Hydra entry points. Nothing here imports torch before the config has been composed."""
+
+import os
+import signal
+import sys
+import threading
+from typing import Any, cast
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.errors import CompactHydraException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+
+from toposom.errors import InputError, explained
+from toposom.experiment.privacy import forbid_telemetry
+
+
+def _train(config: DictConfig) -> None:
+    _run("train", config)
+
+
+def _evaluate(config: DictConfig) -> None:
+    _run("evaluate", config)
+
+
+def _run(command: str, config: DictConfig) -> None:
+    if threading.current_thread() is threading.main_thread():
+        # Left to Lightning, a terminated run would exit with 0.
+        signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    forbid_telemetry()
+    try:
+        if missing := OmegaConf.missing_keys(config):
+            raise InputError(f"Set {' and '.join(f'{key}=...' for key in sorted(missing))}")
+        from toposom.experiment.job import run_job
+
+        run_job(command, cast(dict[str, Any], OmegaConf.to_container(config, resolve=True)))
+    except (InputError, OSError) as error:
+        if os.environ.get("HYDRA_FULL_ERROR"):
+            raise
+        print(f"Error: {explained(error)}", file=sys.stderr)
+        if HydraConfig.get().mode == RunMode.MULTIRUN:
+            # Hydra runs the other jobs, then exits with this error.
+            raise CompactHydraException(explained(error)) from None
+        sys.exit(1)
+
+
+train = hydra.main("pkg://toposom.conf", "train", version_base="1.3")(_train)
+evaluate = hydra.main("pkg://toposom.conf", "evaluate", version_base="1.3")(_evaluate)

@@ -1,0 +1,49 @@
+"""Self-contained HTML pages. All text is escaped."""
+
+import base64
+import json
+import struct
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from toposom.plots.canvas import DPI
+from toposom.report.scorecard import scorecard
+from toposom.report.tables import detail_tables
+from toposom.run_folder import Record, RunFolder
+from toposom.storage import write_bytes
+
+SCREEN_DPI = 115
+
+
+def write_page(path: Path, template: str, **content: object) -> None:
+    pages = Environment(
+        loader=PackageLoader("toposom.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    write_bytes(path, pages.get_template(template).render(content).encode())
+
+
+def embedded(png: bytes) -> dict[str, object]:
+    """An image's source and its width on the page, so that text has one size in all figures."""
+    (pixels,) = struct.unpack_from(">I", png, 16)
+    source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
+    return {"source": source, "width": pixels * SCREEN_DPI // DPI}
+
+
+def write_report(folder: RunFolder, record: Record) -> None:
+    metrics = folder.metrics()
+    figures = [f | embedded((folder.path / f["file"]).read_bytes()) for f in record.figures]
+    write_page(
+        folder.report,
+        "report.html",
+        record=record,
+        scorecard=[row for row in scorecard(metrics) if row.key],
+        unmeasured=[row.motif.name for row in scorecard(metrics) if not row.key],
+        tables=detail_tables(metrics),
+        figures=figures,
+        config=json.dumps(record.config, indent=2, ensure_ascii=False),
+    )

@@ -1,0 +1,4 @@
+from toposom.experiment.entry import train
+
+if __name__ == "__main__":
+    train()

@@ -27,6 +27,8 @@ class Shown:
     """(images, features) at the map's layer."""
     grids: Mapping[str, Array] = field(default_factory=dict)
     """(images, channels, height, width) by layer, for a set that has brain data."""
+    grid_keys: Mapping[str, str] = field(default_factory=dict)
+    """The grids' keys in the cache, if they came from there."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ import numpy as np
 from toposom.analyses.evidence import Evidence, Shown, groups_of
 from toposom.analyses.findings import Findings, Plot, Skipped
 from toposom.arrays import Array, as_tensor
+from toposom.features.cache import Entry
 from toposom.metrics import rsa
 from toposom.metrics.geometry import classical_mds, correlation_rdm
 from toposom.metrics.inference import ALPHA, sign_flip_test, t_interval
@@ -15,6 +16,8 @@ from toposom.plots.geometry import rdms_and_embeddings
 from toposom.plots.maps import map_table
 from toposom.progress import progress
 
+RECIPE_VERSION = 1
+"""Raise it when a change to the method changes ρ."""
 NO_RHO = "every location has an image with a constant pattern"
 NO_TEST = "it needs two subjects, and defined locations"
 
@@ -30,8 +33,8 @@ def spatial_rsa(evidence: Evidence) -> Findings:
                 ("lower", "upper"), rsa.noise_ceiling(rdms.values), strict=True
             ):
                 findings.add(f"{key}/{roi}/noise_ceiling_{bound}", value, "there is one subject")
-        for layer, grid in progress(shown.grids.items(), "Spatial RSA", "layer"):
-            _measure_layer(findings, evidence, shown, layer, grid)
+        for layer in progress(shown.grids, "Spatial RSA", "layer"):
+            _measure_layer(findings, evidence, shown, layer)
         findings.plots += [
             _brain_plot(shown),
             _map_plot(findings, shown),
@@ -71,12 +74,31 @@ def add_rho_map(findings: Findings, evidence: Evidence, key: str, maps: Array) -
     findings.add(f"{key}/undefined_locations", int(np.isnan(mean).sum()))
 
 
-def _measure_layer(
-    findings: Findings, evidence: Evidence, shown: Shown, layer: str, grid: Array
-) -> None:
-    rdms, activations = all_subjects(shown), as_tensor(grid).to(evidence.device)
-    whole = by_roi(shown, rsa.rdm_correlation(correlation_rdm(activations), rdms))
-    for roi, maps in by_roi(shown, rsa.spatial_rsa(activations, rdms)).items():
+def _correlations(evidence: Evidence, shown: Shown, layer: str) -> Array:
+    """(subjects, 1 + locations): ρ for the whole layer, then for each location.
+
+    They do not depend on the map, so the jobs of a sweep share them through the cache.
+    """
+    rdms, grid = all_subjects(shown), shown.grids[layer]
+
+    def compute() -> Array:
+        activations = as_tensor(grid).to(evidence.device)
+        whole = rsa.rdm_correlation(correlation_rdm(activations), rdms)
+        return np.column_stack([whole, rsa.spatial_rsa(activations, rdms).reshape(len(rdms), -1)])
+
+    if layer not in shown.grid_keys:
+        return compute()
+    brain = [each.digest for each in shown.images.brain.values()]
+    recipe = {"spatial_rsa": RECIPE_VERSION, "grid": shown.grid_keys[layer], "brain": brain}
+    title = f"{shown.images.name}: spatial RSA of {layer}"
+    return (
+        Entry.of(recipe, (len(rdms), 1 + grid[0, 0].size), title).filled_by(compute).astype(float)
+    )
+
+
+def _measure_layer(findings: Findings, evidence: Evidence, shown: Shown, layer: str) -> None:
+    for roi, rho in by_roi(shown, _correlations(evidence, shown, layer)).items():
+        whole, maps = rho[:, 0], rho[:, 1:].reshape(-1, *shown.grids[layer].shape[2:])
         key = f"spatial_rsa/{shown.images.name}/{roi}/{layer}"
         add_rho_map(findings, evidence, key, maps)
         center, periphery = rsa.center_and_periphery(maps)
@@ -89,8 +111,8 @@ def _measure_layer(
         findings.add(f"{key}/rho_periphery", periphery.mean(), no_region)
         findings.add(f"{key}/center_bias", t_interval(bias), no_region)
         findings.add(f"{key}/center_bias_p", np.fmin.reduce(p), NO_TEST)
-        findings.add(f"{key}/rho_layer", t_interval(whole[roi]), "an image's pattern is constant")
-        findings.arrays[f"{key}/rho_layer"] = whole[roi]
+        findings.add(f"{key}/rho_layer", t_interval(whole), "an image's pattern is constant")
+        findings.arrays[f"{key}/rho_layer"] = whole
         findings.arrays[f"{key}/rho_by_eccentricity"] = np.vstack(rsa.by_eccentricity(maps))
 
 

@@ -43,7 +43,7 @@ def training(evidence: Evidence) -> Findings:
             "errors",
             "Fit quality",
             "Left: the mean distance from an image to its best unit. Middle: the share of images "
-            "whose two best units are not neighbors. Both are on up to 1,000 training images. "
+            "whose two best units are not neighbors. Both are on up to 500 training images. "
             "Right: the correlation of two units' tuning, less the training mean (mean ± SD).",
             partial(line_charts, charts),
         ),

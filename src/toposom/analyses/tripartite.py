@@ -6,7 +6,7 @@ import numpy as np
 
 from toposom.analyses.evidence import Evidence
 from toposom.analyses.findings import Findings, Plot
-from toposom.arrays import Array, as_array
+from toposom.arrays import Array, as_tensor
 from toposom.data.contrasts import select
 from toposom.data.rdms import read_rdms
 from toposom.metrics.geometry import classical_mds, correlation_rdm, tripartite_index
@@ -26,7 +26,7 @@ NO_RDM = "some condition's response is the same in all units"
 
 def tripartite(evidence: Evidence, brain_file: str) -> Findings:
     images = evidence.images("texforms")
-    responses = as_array(evidence.responses(images.name)).astype(float)
+    responses = evidence.responses(images.name).double()
     # The brain data's 24 conditions are the folders of originals, in sorted order.
     levels = sorted(set(images.labels["classifiability"]))
     conditions = [
@@ -49,7 +49,9 @@ def tripartite(evidence: Evidence, brain_file: str) -> Findings:
         return rdm_correlation(rdm, human_mean[None])[0]
 
     def rdm_of(weights: Array) -> Array:
-        return correlation_rdm(weights / weights.sum(1, keepdims=True) @ responses)
+        return correlation_rdm(
+            as_tensor(weights / weights.sum(1, keepdims=True)).to(responses) @ responses
+        )
 
     random = evidence.random("tripartite")
     drawn = np.stack([bootstrap_counts(mask, evidence.bootstrap, random) for mask in conditions], 1)

@@ -34,7 +34,9 @@ class FitQuality(pl.Callback):
         total, done = module.rule.total_epochs, trainer.current_epoch
         self._bar = progress(None, "Fitting the map", "epoch", total=total, initial=done)
         if module.trace is None:
-            module.trace = Trace.begin(module.codebook, module.features, module.hparams["seed"])
+            module.trace = Trace.begin(
+                module.codebook, module.learner.monitored, module.learner.seed
+            )
             self._measure(module, 0)
         else:  # A resumed run's record starts at the first epoch too.
             for epoch, errors in enumerate(module.trace.errors):

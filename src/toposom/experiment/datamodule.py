@@ -55,8 +55,13 @@ class ImageData(FeatureData):
         assert self.trainer is not None
         team = Team(self.trainer.global_rank, self.trainer.world_size)
         found = self.inputs.extractor.extract(request, self._device, team)
-        grids = {name: found[tap] for name, tap in self.inputs.grid_taps.items() if tap in found}
-        return Shown(request.images, found[self.inputs.tap] if self.inputs.tap else None, grids)
+        taps = {name: tap for name, tap in self.inputs.grid_taps.items() if tap in found}
+        return Shown(
+            request.images,
+            found[self.inputs.tap] if self.inputs.tap else None,
+            {name: found[tap] for name, tap in taps.items()},
+            {name: self.inputs.extractor.entry(request, tap).key for name, tap in taps.items()},
+        )
 
 
 def _on_device_if_room(features: torch.Tensor, device: torch.device) -> torch.Tensor:

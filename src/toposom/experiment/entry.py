@@ -1,9 +1,12 @@
 """The Hydra entry points. Nothing here imports torch before the config has been composed."""
 
+import gc
 import os
 import signal
 import sys
 import threading
+from collections.abc import Callable
+from functools import cache
 from typing import Any, cast
 
 import hydra
@@ -24,6 +27,19 @@ def _evaluate(config: DictConfig) -> None:
     _run("evaluate", config)
 
 
+@cache
+def _import_job() -> Callable[[str, dict[str, Any]], None]:
+    # The libraries make a million objects that live to the end. Left to look through them again
+    # and again, the garbage collector adds seconds to every run.
+    gc.disable()
+    try:
+        from toposom.experiment.job import run_job
+    finally:
+        gc.freeze()
+        gc.enable()
+    return run_job
+
+
 def _run(command: str, config: DictConfig) -> None:
     if threading.current_thread() is threading.main_thread():
         # Left to Lightning, a terminated run would exit with 0.
@@ -32,9 +48,7 @@ def _run(command: str, config: DictConfig) -> None:
     try:
         if missing := OmegaConf.missing_keys(config):
             raise InputError(f"Set {' and '.join(f'{key}=...' for key in sorted(missing))}")
-        from toposom.experiment.job import run_job
-
-        run_job(command, cast(dict[str, Any], OmegaConf.to_container(config, resolve=True)))
+        _import_job()(command, cast(dict[str, Any], OmegaConf.to_container(config, resolve=True)))
     except (InputError, OSError) as error:
         if os.environ.get("HYDRA_FULL_ERROR"):
             raise

@@ -8,7 +8,7 @@ import json
 import os
 import shutil
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from math import prod
@@ -70,6 +70,16 @@ class Entry:
         content = np.ascontiguousarray(features, dtype="<f4").tobytes()
         _write_at(self._values, chunk * CHUNK * self._row_bytes, content)
         _write_at(self._checksums, chunk * 8, _checksum(content).to_bytes(8, "little"))
+
+    def filled_by(self, compute: Callable[[], Array]) -> Array:
+        """The entry's values, for a small result that is computed all at once."""
+        features_folder().mkdir(parents=True, exist_ok=True)
+        with lock_of(self.folder):
+            if self.missing_chunks():
+                values = compute()
+                for chunk in range(self.chunks):
+                    self.write_chunk(chunk, values[chunk * CHUNK : (chunk + 1) * CHUNK])
+            return np.array(self.open())
 
     def open(self) -> Array:
         return np.memmap(self._values, dtype="<f4", mode="r", shape=self.shape)

@@ -41,8 +41,10 @@ def separation(rdm: Array, first: Array, second: Array) -> float:
     """The mean distance between two groups of rows, less the mean of their two within."""
     if min(first.sum(), second.sum()) < 2:
         return nan
-    within = [rdm[np.ix_(g, g)][np.triu_indices(g.sum(), 1)].mean() for g in (first, second)]
-    return float(rdm[np.ix_(first, second)].mean() - np.mean(within))
+    within = [
+        (g @ rdm @ g - g @ rdm.diagonal()) / (g.sum() * (g.sum() - 1)) for g in (first, second)
+    ]
+    return float(first @ rdm @ second / (first.sum() * second.sum()) - sum(within) / 2)
 
 
 def tripartite_index(rdm: Array, objects: Sequence[Array], animals: Sequence[Array]) -> float:
@@ -52,5 +54,5 @@ def tripartite_index(rdm: Array, objects: Sequence[Array], animals: Sequence[Arr
     """
     in_objects, in_animals = separation(rdm, *objects), separation(rdm, *animals)
     total = in_objects + in_animals
-    typical = rdm[np.triu_indices(len(rdm), 1)].mean()
+    typical = (rdm.sum() - rdm.trace()) / (rdm.size - len(rdm))
     return (in_objects - in_animals) / total if total > MIN_SEPARATION * typical else nan

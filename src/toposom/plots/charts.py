@@ -74,7 +74,9 @@ def sorted_responses(profiles: Mapping[str, Mapping[str, Array]]) -> Figure:
             zip(conditions, colors_of([*conditions]), strict=True)
         ):
             heights = np.where(owner[order] == number, values[order], 0)
-            panel.stairs(heights, fill=True, color=color, label=name, linewidth=0)
+            panel.fill_between(
+                range(len(order)), heights, step="mid", color=color, label=name, lw=0
+            )
         panel.legend(loc="upper right", ncols=2)
         set_title(panel, title)
         panel.set(xlabel="images, by response", ylabel="response")

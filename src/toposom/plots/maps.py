@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
+from matplotlib.image import BboxImage
+from matplotlib.transforms import Bbox, ScaledTranslation, TransformedBbox
 
 from toposom.arrays import Array
 from toposom.plots.canvas import color_bar, colors_of, largest, map_size, panels, show
@@ -36,7 +39,7 @@ def preference_maps(maps: Sequence[PreferenceMap], columns: int = 4) -> Figure:
         show(panel, _blend(colors[each.preferred], np.minimum(each.lead / limit, 1)), each.title)
         if each.outline is not None:
             outline(panel, each.outline, "black")
-        _color_key(figure, panel, each.conditions, colors, limit)
+        _color_key(panel, each.conditions, colors, limit)
     return figure
 
 
@@ -129,16 +132,18 @@ def _blend(colors: Array, strength: Array) -> Array:
     return np.clip(_GRAY + (colors - _GRAY) * strength[..., None], 0, 1)
 
 
-def _color_key(
-    figure: Figure, under: Axes, names: Sequence[str], colors: Array, limit: float
-) -> None:
-    box, height = under.get_position(original=True), figure.get_figheight()
-    tall = _KEY_ROW * len(names) / height
-    key = figure.add_axes((box.x0, box.y0 - tall - 0.06 / height, 0.4 * box.width, tall))
-    key.set_axis_off()
-    key.imshow(_blend(colors[:, None], np.linspace(0, 1, 32)[None]), aspect="auto")
+def _color_key(under: Axes, names: Sequence[str], colors: Array, limit: float) -> None:
+    # Drawn in inches from the map's lower left corner: axes of its own would be slow to make.
+    inches = under.figure.dpi_scale_trans + ScaledTranslation(0, 0, under.transAxes)
+    top, width = -0.06, 0.6
+    bottom = top - _KEY_ROW * len(names)
+    box = TransformedBbox(Bbox([[0, bottom], [width, top]]), inches)
+    ramps = BboxImage(box, interpolation="nearest", clip_on=False)
+    ramps.set_data(_blend(colors[:, None], np.linspace(0, 1, 32)[None]))
+    under.add_artist(ramps)
+    write = partial(under.text, transform=inches, size=7, va="center")
     for row, name in enumerate(names):
-        key.text(33.5, row, name if len(name) < 19 else f"{name[:17]}…", va="center", size=7)
-    for x, text, align in ((-0.5, "0", "left"), (31.5, f"≥{limit:.3g}", "right")):
-        key.text(x, len(names) - 0.3, text, va="top", ha=align, size=7)
-    key.text(-0.5, len(names) + 0.7, "lead in mean response", va="top", size=7)
+        write(width + 0.04, top - _KEY_ROW * (row + 0.5), name[:17] + "…" * (len(name) > 17))
+    write(0, bottom - 0.09, "0")
+    write(width, bottom - 0.09, f"≥{limit:.3g}", ha="right")
+    write(0, bottom - 0.22, "lead in mean response")

@@ -134,6 +134,6 @@ class BatchLearner(Learner):
 
     @cached_property
     def _monitored_in_subspace(self) -> tuple[torch.Tensor, torch.Tensor]:
-        centered = take(self.features, self.monitored, self.device).sub_(self.codebook.mean)
+        centered = self.monitored - self.codebook.mean
         projected = centered @ self.axes
         return projected, (centered.square_().sum(1) - projected.square().sum(1)).clamp_min(0)

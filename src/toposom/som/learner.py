@@ -1,6 +1,7 @@
 """What all learning rules share. `fit_map` and the LightningModule both drive a Learner."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any, ClassVar, Protocol
 
 import torch
@@ -10,7 +11,7 @@ from toposom.som.codebook import Codebook
 from toposom.som.quality import Quality, fit_quality
 from toposom.som.rows import random_stream, sample_rows, take
 
-MONITORED_IMAGES = 1000
+MONITORED_IMAGES = 500
 
 
 class Learner(ABC):
@@ -21,15 +22,20 @@ class Learner(ABC):
         self.features = features
         self.seed = seed
         self.device = codebook.weight.device
-        random = random_stream(seed, "monitoring")
-        self.monitored = sample_rows(len(features), MONITORED_IMAGES, random)
+
+    @cached_property
+    def monitored(self) -> torch.Tensor:
+        """A fixed sample of the features, on the device."""
+        random = random_stream(self.seed, "monitoring")
+        rows = sample_rows(len(self.features), MONITORED_IMAGES, random)
+        return take(self.features, rows, self.device)
 
     @abstractmethod
     def run_epoch(self, epoch: int) -> None: ...
 
     def quality(self) -> Quality:
         """On a fixed sample: on all images it would cost more than an epoch."""
-        return fit_quality(self.codebook, take(self.features, self.monitored, self.device))
+        return fit_quality(self.codebook, self.monitored)
 
     def state_dict(self) -> dict[str, Any]:
         """What a resumed fit needs besides the codebook."""

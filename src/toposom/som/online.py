@@ -13,8 +13,10 @@ from toposom.som.learner import Learner
 from toposom.som.quality import argmin
 from toposom.som.rows import random_stream, take
 
-BLOCK_IMAGES = 128
+BLOCK_IMAGES = 192
 """Batches that fit in this many images share one score product and one weight update."""
+BLOCKS_PER_MEASUREMENT = 32
+"""The units' lengths are measured anew this often, so that rounding cannot build up."""
 
 
 @dataclass(frozen=True)
@@ -72,39 +74,47 @@ class OnlineLearner(Learner):
 
     @torch.no_grad()
     def run_epoch(self, epoch: int) -> None:
-        mean, batch_size = self.codebook.mean, self.rule.batch_size
+        mean, batch_size, rate = self.codebook.mean, self.rule.batch_size, self.rule.rate(epoch)
         kernel = self.rule.kernel(epoch, self.codebook.grid, self.device)
         order = epoch_order(len(self.features), self.seed, epoch).to(self.features.device)
-        weight = self.codebook.weight - mean
-        for rows in order.split(max(1, BLOCK_IMAGES // batch_size) * batch_size):
+        # Both products are faster with a unit to a column.
+        columns = (self.codebook.weight - mean).T.contiguous()
+        for number, rows in enumerate(order.split(max(1, BLOCK_IMAGES // batch_size) * batch_size)):
+            if number % BLOCKS_PER_MEASUREMENT == 0:
+                squares = columns.square().sum(0)
             images = take(self.features, rows, self.device).sub_(mean)
-            learn_block(weight, images, batch_size, self.rule.rate(epoch), kernel)
-        self.codebook.weight.copy_(weight + mean)
+            squares = learn_block(columns, squares, images, batch_size, rate, kernel)
+        self.codebook.weight.copy_(columns.T + mean)
 
 
 def learn_block(
-    weight: torch.Tensor, images: torch.Tensor, batch_size: int, rate: float, kernel: Neighborhood
-) -> None:
-    """Apply the batches of `images` to `weight` one after another, touching it only once.
+    columns: torch.Tensor,
+    squares: torch.Tensor,
+    images: torch.Tensor,
+    batch_size: int,
+    rate: float,
+    kernel: Neighborhood,
+) -> torch.Tensor:
+    """Apply the batches of `images` in turn to (features, units) `columns`, writing only once.
 
     A batch X moves each unit to keep·w + pullᵀX. That is linear, so later images' products with
-    the moved units follow from their products with w and with X, and so does the units' length.
+    the moved units follow from their products with w and with X. So do the units' squared
+    lengths, which are taken as `squares` and returned.
     """
-    products = images @ weight.T
-    squares = torch.linalg.vector_norm(weight, dim=1).square_()
+    products = images @ columns
     pulls = torch.empty_like(products)
     kept = torch.ones_like(squares)
     for start in range(0, len(images), batch_size):
         batch, later = slice(start, start + batch_size), slice(start + batch_size, None)
-        scores = products[batch]
-        pull = kernel.around(argmin(torch.sub(squares, scores, alpha=2))).mul_(rate / len(scores))
+        scores, size = products[batch], len(images[batch])
+        pull = kernel.around(argmin(torch.sub(squares, scores, alpha=2))).mul_(rate / size)
         keep = 1 - pull.sum(0)
-        pulls[:start] *= keep
+        pulls[:start].mul_(keep)
         pulls[batch] = pull
         kept *= keep
-        if start + batch_size < len(images):
-            shifts = (images[start:] @ images[batch].T) @ pull
-            gains = (pull * torch.addcmul(shifts[:batch_size], scores, keep, value=2)).sum(0)
-            squares = torch.addcmul(gains, squares, keep.square())
-            products[later].mul_(keep).add_(shifts[batch_size:])
-    weight.mul_(kept[:, None]).addmm_(pulls.T, images)
+        shifts = (images[start:] @ images[batch].T) @ pull
+        gains = (pull * torch.addcmul(shifts[:size], scores, keep, value=2)).sum(0)
+        squares = torch.addcmul(gains, squares, keep.square())
+        products[later].mul_(keep).add_(shifts[size:])
+    columns.mul_(kept).addmm_(images.T, pulls)
+    return squares

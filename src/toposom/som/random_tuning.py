@@ -9,7 +9,7 @@ import torch
 from toposom.parallel import Team
 from toposom.som.codebook import Codebook
 from toposom.som.learner import Learner
-from toposom.som.rows import random_stream, take
+from toposom.som.rows import random_stream
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,6 @@ class RandomLearner(Learner):
     @torch.no_grad()
     def run_epoch(self, epoch: int) -> None:
         weight = self.codebook.weight
-        spread = take(self.features, self.monitored, self.device).std(0)
+        spread = self.monitored.std(0)
         noise = random_stream(self.seed, "tuning").standard_normal(weight.shape, dtype=np.float32)
         weight.copy_(self.codebook.mean + spread * torch.from_numpy(noise).to(self.device))

@@ -6,9 +6,7 @@ import torch
 
 from toposom.som.codebook import Codebook
 from toposom.som.initialization import principal_axes
-from toposom.som.rows import random_stream, sample_rows, take
-
-CLOUD_IMAGES = 500
+from toposom.som.rows import random_stream
 
 
 @dataclass
@@ -25,11 +23,9 @@ class Trace:
     """On all training images."""
 
     @classmethod
-    def begin(cls, codebook: Codebook, features: torch.Tensor, seed: int) -> "Trace":
-        random = random_stream(seed, "cloud")
-        rows = sample_rows(len(features), CLOUD_IMAGES, random)
-        sample = take(features, rows, codebook.mean.device).sub_(codebook.mean)
-        axes, _ = principal_axes(sample, 3, random, spare=5, passes=3)
+    def begin(cls, codebook: Codebook, images: torch.Tensor, seed: int) -> "Trace":
+        sample = images - codebook.mean
+        axes, _ = principal_axes(sample, 3, random_stream(seed, "cloud"), spare=5, passes=3)
         axes = torch.nn.functional.pad(axes, (0, 3 - axes.shape[1]))
         return cls(axes.cpu(), (sample @ axes).cpu())
 

@@ -1,0 +1,36 @@
+"""Prints each speed figure as a ratio measured in one run: python benchmarks/run.py [NAME...]"""
+
+import argparse
+import os
+import platform
+
+import torch
+from fitting import batch, online, real_features
+from pipeline import extraction, second_run, startup, through_train
+from scaling import images, units
+from spatial import spatial_rsa
+
+BENCHMARKS = {
+    each.__name__: each
+    for each in (
+        *(batch, real_features, online, through_train, extraction, second_run),
+        *(images, units, spatial_rsa, startup),
+    )
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"of {', '.join(BENCHMARKS)}; by default all")
+    names = parser.parse_args().names or list(BENCHMARKS)
+    if unknown := set(names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark {', '.join(unknown)}")
+    print(f"{platform.machine()}, {os.cpu_count()} cores, torch {torch.__version__}, on the CPU")
+    for name in names:
+        print(f"\n{name}: {BENCHMARKS[name].__doc__}")
+        for line in BENCHMARKS[name]():
+            print(f"  {line}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

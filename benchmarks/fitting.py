@@ -88,7 +88,7 @@ def online() -> Iterator[str]:
     # In turns, so that a busy moment slows both. The epochs are an early, a middle and a late one.
     pairs = [(timed(partial(learner.run_epoch, e))[0], timed(products)[0]) for e in (0, 50, 90) * 2]
     own, alone = np.median(pairs, axis=0)
-    yield f"{own / alone:.2f}× the time of its two matrix products ({own:.2f} s against {alone:.2f} s)"
+    yield f"{own / alone:.2f}× the time of its two products ({own:.2f} s against {alone:.2f} s)"
     peer = SOM(*SHAPE, WIDTH, epochs=1, batch_size=32, sigma=10, learning_rate=0.3, device="cpu")
 
     def steps() -> None:

@@ -110,4 +110,4 @@ def startup() -> Iterator[str]:
         "toposom --help": seconds("-c", "from toposom.cli import main; main(['--help'])"),
         "a mistyped override": seconds(str(ROOT / "train.py"), "map.unts=4"),
     }.items():
-        yield f"{what}: {spent / importing:.2f} of the time ({spent:.2f} s against {importing:.2f} s)"
+        yield f"{what}: {spent / importing:.2f} of it ({spent:.2f} s against {importing:.2f} s)"

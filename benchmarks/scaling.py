@@ -59,4 +59,4 @@ def units() -> Iterator[str]:
             # Spatial RSA does not involve the map.
             spent.append(sum(v for k, v in parts.items() if k not in ("fit", "spatial_rsa")))
     small, large = spent
-    yield f"the published analyses: {large / small:.1f}× the time ({large:.1f} s against {small:.1f} s)"
+    yield f"its analyses: {large / small:.1f}× the time ({large:.1f} s against {small:.1f} s)"

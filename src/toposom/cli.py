@@ -10,13 +10,13 @@ from pathlib import Path
 
 from toposom.data.catalog import CATALOG
 from toposom.errors import InputError, explained, listed, require_choice
-from toposom.experiment.privacy import forbid_telemetry
+from toposom.experiment.process import prepare_process
 from toposom.folders import cache_folder, set_folder
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     options = vars(_parser().parse_args(arguments))
-    forbid_telemetry()
+    prepare_process()
     try:
         options.pop("command")(**options)
     except (InputError, OSError) as error:

@@ -87,6 +87,23 @@ def test_tables(options, named):
     assert found.image_names == (tuple(NAMES) if named else None)
 
 
+def test_a_title_and_a_blank_diagonal():
+    text = pd.DataFrame(np.where(np.eye(8), np.nan, RDMS[0])).to_csv(header=False, index=False)
+    Path("x.csv").write_text(f"Subject 1\n{text}")
+    np.testing.assert_allclose(read_rdms("x.csv").values, RDMS[:1])
+    pd.DataFrame(np.where(np.tri(8, k=-1), RDMS[0], np.nan)).to_csv(
+        "x.csv", header=False, index=False
+    )
+    with pytest.raises(InputError, match="diagonal"):
+        read_rdms("x.csv")
+
+
+def test_a_table_of_one_triangle():
+    triangle = pd.DataFrame(np.where(np.tri(8), RDMS[0], np.nan))
+    triangle.to_csv("x.csv", header=False, index=False)
+    np.testing.assert_allclose(read_rdms("x.csv").values, RDMS[:1])
+
+
 def test_row_numbers_and_subject_names_are_not_image_names():
     pd.DataFrame(RDMS[0]).to_csv("numbered.csv")
     pd.DataFrame(LAYOUTS["condensed"](RDMS), list("wxyz")).to_csv("rows.csv")

@@ -67,6 +67,14 @@ def test_manifests_as_people_save_them(text):
     }
 
 
+def test_a_whole_number_is_one_label_however_it_is_written():
+    rows = (
+        f"{file},{level}" for file, level in zip(FILES, ["1", "1.0", "2e+00", "2"], strict=True)
+    )
+    images = from_manifest("\n".join(["file,level", *rows]), categories="level", contrasts={})
+    assert masks(images)["2"] == [[0, 0, 1, 1], [1, 1, 0, 0]]
+
+
 def test_a_workbook_equals_its_csv():
     expected = masks(from_manifest(CLEAN))
     pd.read_csv("set/m.csv").to_excel("m.xlsx", index=False)

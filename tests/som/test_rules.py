@@ -1,4 +1,3 @@
-from functools import partial
 
 import numpy as np
 import pytest
@@ -89,13 +88,12 @@ def test_gradient_rule_under_sgd_is_the_online_rule():
 
 
 @pytest.mark.parametrize(
-    "optimizer", ["Adam", torch.optim.RMSprop, partial(torch.optim.LBFGS, max_iter=2)]
+    ("optimizer", "batch_size"), [("Adam", 32), (torch.optim.RMSprop, 32), ("LBFGS", 300)]
 )
-def test_any_optimizer_improves_the_map(optimizer):
+def test_any_optimizer_improves_the_map(optimizer, batch_size):
     features = clustered()
-    fitted = fit_map(
-        features, (4, 4), "gradient", epochs=20, optimizer=optimizer, learning_rate=0.1
-    )
+    settings = {"epochs": 20, "batch_size": batch_size, "learning_rate": 0.1}
+    fitted = fit_map(features, (4, 4), "gradient", optimizer=optimizer, **settings)
     before, after = (fit_quality(each, features) for each in (start(features, (4, 4)), fitted))
     assert after.quantization_error < 0.97 * before.quantization_error
 

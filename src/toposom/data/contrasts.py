@@ -1,5 +1,6 @@
 """From the categories and contrasts that a set's YAML declares to masks over its images."""
 
+import re
 import unicodedata
 from collections.abc import Mapping
 from typing import Any
@@ -19,12 +20,21 @@ def fold(text: object) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
 
 
+def fold_label(text: object) -> str:
+    """As `fold`, and a whole number is one label however a spreadsheet wrote it: 2, 2.0, 2e+00."""
+    label = fold(text)
+    if re.fullmatch(r"-?\d+([.,]00?|(\.\d+)?e\+\d\d)", label):
+        number = float(label.replace(",", "."))
+        return str(int(number)) if number.is_integer() else label
+    return label
+
+
 def select(labels: Mapping[str, Array], selector: Any) -> Array:
     """The images that match `{column: values, ...}`. Bare values are of the column `label`."""
     wanted = selector if isinstance(selector, Mapping) else {"label": selector}
     matches = []
     for column, values in wanted.items():
-        present = np.array([fold(label) for label in _column(labels, column)])
+        present = np.array([fold_label(label) for label in _column(labels, column)])
         choices = [_label(present, column, value) for value in _as_list(values)]
         matches.append(np.isin(present, choices))
     mask = np.all(matches, axis=0)
@@ -83,7 +93,9 @@ def _column(labels: Mapping[str, Array], name: object) -> Array:
 
 def _label(present: Array, column: object, value: object) -> str:
     # YAML reads an unquoted yes or no as a boolean.
-    spellings = {"True": ["true", "yes"], "False": ["false", "no"]}.get(repr(value), [fold(value)])
+    spellings = {"True": ["true", "yes"], "False": ["false", "no"]}.get(
+        repr(value), [fold_label(value)]
+    )
     for spelling in spellings:
         if spelling in present:
             return spelling

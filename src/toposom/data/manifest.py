@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from toposom.arrays import Array
-from toposom.data.contrasts import fold
+from toposom.data.contrasts import fold, fold_label
 from toposom.data.names import match_files
 from toposom.data.tables import Row, read_table
 from toposom.errors import InputError, listed
@@ -34,7 +34,9 @@ def read_manifest(path: Path, files_in_folder: Sequence[str]) -> Manifest:
     order = np.argsort(indices)
     return Manifest(
         files=[files_in_folder[index] for index in sorted(indices)],
-        labels={name: np.array([fold(c) for c in cells])[order] for name, cells in columns.items()},
+        labels={
+            name: np.array([fold_label(c) for c in cells])[order] for name, cells in columns.items()
+        },
         was_in_order=indices == sorted(indices),
     )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -139,16 +140,17 @@ def _names(variables: Mapping[str, Any], keys: tuple[str, ...] = IMAGE_NAME_KEYS
 
 
 def _read_table(path: Path, key: str | None) -> Stored:
-    rows = read_table(path)
+    rows = list(dropwhile(_is_title, read_table(path)))
     header = None
-    if rows[0].cells[0] == "" or not any(map(_is_number, rows[0].cells[1:] or rows[0].cells)):
+    if rows and _is_header(rows[0].cells):
         header, rows = rows[0].cells, rows[1:]
     if not rows:
         raise InputError(f"{path} holds no numbers.")
-    named_rows = not any(_is_number(row.cells[0]) for row in rows) or bool(header and not header[0])
+    first = [row.cells[0] for row in rows]
+    named_rows = (all(first) and not any(map(_is_number, first))) or bool(header and not header[0])
     skip = int(named_rows)
     values = np.array([[_number(path, row, cell) for cell in row.cells[skip:]] for row in rows])
-    names = [row.cells[0] for row in rows] if named_rows else None
+    names = first if named_rows else None
     if header and values.shape[0] == values.shape[1]:
         # R writes no corner cell, which shifts the header one place to the left.
         columns = header[:-1] if named_rows and not header[-1] else header[skip:]
@@ -158,6 +160,17 @@ def _read_table(path: Path, key: str | None) -> Stored:
     # Row numbers, as pandas writes them, name no image.
     counted = any(names == [str(i + start) for i in range(len(rows))] for start in (0, 1))
     return Stored(values, tuple(names) if names and not counted else None)
+
+
+def _is_title(row: Row) -> bool:
+    return len(row.cells) > 2 and not any(row.cells[1:]) and not _is_number(row.cells[0])
+
+
+def _is_header(cells: list[str]) -> bool:
+    """Names, or whole numbers after an empty corner. Other numbers follow a blank diagonal."""
+    if not any(map(_is_number, cells[1:] or cells)):
+        return any(cells[1:] or cells)
+    return not cells[0] and len(set(cells)) == len(cells) and all(map(str.isdigit, cells[1:]))
 
 
 def _is_number(cell: str) -> bool:

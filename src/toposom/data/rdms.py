@@ -138,9 +138,9 @@ def _is_symmetric(rdms: Array) -> bool:
 def _checked(rdm: Array) -> Array:
     above = np.triu_indices(len(rdm), 1)
     upper, lower, diagonal = rdm[above], rdm.T[above], np.diagonal(rdm)
-    if not np.nan_to_num(upper).any():  # Only one triangle was filled in.
-        upper = lower
-    elif np.nan_to_num(lower).any() and not _is_symmetric(rdm):
+    filled = [triangle for triangle in (upper, lower) if np.nan_to_num(triangle).any()]
+    upper = filled[0] if filled else upper
+    if len(filled) == 2 and not _is_symmetric(rdm):
         raise InputError("its matrix is not symmetric. For images × voxels, set kind=patterns.")
     if missing := int((~np.isfinite(upper)).sum()):
         raise InputError(f"an RDM has {missing} missing or infinite dissimilarities.")
@@ -152,8 +152,8 @@ def _checked(rdm: Array) -> Array:
                 "its diagonal is above the other entries, so it holds similarities. "
                 "Save dissimilarities, such as 1 − r."
             )
-        if np.nanmax(diagonal) > upper.max():
-            raise InputError("an RDM's largest entry is on its diagonal.")
+        if len(filled) == 1:
+            raise InputError("its one triangle has no diagonal of zeros. Save the whole matrix.")
     square = np.zeros_like(rdm)
     square[above] = upper
     return square + square.T

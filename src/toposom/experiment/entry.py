@@ -16,7 +16,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from toposom.errors import InputError, explained
-from toposom.experiment.privacy import forbid_telemetry
+from toposom.experiment.process import prepare_process
 
 
 def _train(config: DictConfig) -> None:
@@ -44,7 +44,7 @@ def _run(command: str, config: DictConfig) -> None:
     if threading.current_thread() is threading.main_thread():
         # Left to Lightning, a terminated run would exit with 0.
         signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    forbid_telemetry()
+    prepare_process()
     try:
         if missing := OmegaConf.missing_keys(config):
             raise InputError(f"Set {' and '.join(f'{key}=...' for key in sorted(missing))}")

@@ -4,5 +4,5 @@ defaults:
   - override /images: photos
   - override /stimuli: [animacy_size, texforms, floc, objects92, twins78]
 map:
-  # Fixed, so that backbones can be compared. For map.units, also set map.shape=null.
+  # Fixed, so that backbones can be compared.
   shape: [20, 20]

@@ -32,6 +32,12 @@ def require_count(what: str, value: object, least: int = 1) -> None:
         raise InputError(f"{what} must be a whole number of at least {least}, not {value!r}.")
 
 
+def require_flag(what: str, value: object) -> None:
+    # On the command line, `no` and `off` are words, and would count as true.
+    if not isinstance(value, bool):
+        raise InputError(f"{what} must be true or false, not {value!r}.")
+
+
 def require_positive(what: str, value: object) -> None:
     if not (isinstance(value, int | float) and 0 < value < float("inf")):
         raise InputError(f"{what} must be a positive number, not {value!r}.")

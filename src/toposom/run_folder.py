@@ -1,15 +1,19 @@
 """A run's folder, its full record. docs/file-formats.md describes the files."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock, Timeout
 
 from toposom.arrays import Array
 from toposom.errors import InputError
-from toposom.storage import atomic_write, write_json
+from toposom.folders import cache_folder
+from toposom.storage import atomic_write, value_digest, write_json
 
 FORMAT_VERSION = 1
 RESULT_FILES = ("map.ckpt", "metrics.json")
@@ -26,6 +30,7 @@ class Record:
     """Or `complete`, `partial` (results, but something failed) or `failed` (no results)."""
     started: str = ""
     choices: dict[str, str] = field(default_factory=dict)
+    overrides: dict[str, str] = field(default_factory=dict)
     swept: dict[str, str] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
     digests: dict[str, str] = field(default_factory=dict)
@@ -70,6 +75,19 @@ class RunFolder:
     @property
     def holds_results(self) -> bool:
         return any((self.path / name).exists() for name in RESULT_FILES)
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Keeps other runs out. The lock is in the cache, so a refused run leaves no trace here."""
+        lock = FileLock(cache_folder() / "runs" / f"{value_digest(str(self.path.resolve()))[:32]}")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise InputError(f"Another run is writing to {self.path}. Set hydra.run.dir.") from None
+        try:
+            yield
+        finally:
+            lock.release()
 
     def record(self) -> Record:
         content = self._json("run.json")

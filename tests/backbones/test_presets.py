@@ -7,6 +7,7 @@ import pytest
 import stand_ins
 import timm
 import torch
+from huggingface_hub import hf_hub_download
 from PIL import Image
 from torch.nn import functional as f
 
@@ -105,6 +106,12 @@ def test_stand_ins_load_through_the_download_code(server, name):
     assert found.any()
     assert torch.equal(found, named)
     check_names(backbone, name)
+
+
+def test_the_hubs_file_given_by_hand_is_resampled_as_timm_does():
+    spec = backbone_spec("dinov2_vits14")
+    path = hf_hub_download(f"timm/{spec.name}", "model.safetensors")
+    assert build_backbone(replace(spec, weights=path)).digest == build_backbone(spec).digest
 
 
 def test_clip_stand_in(server):

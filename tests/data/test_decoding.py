@@ -50,6 +50,11 @@ def test_a_dark_16_bit_image_stays_dark():
     assert pixels("dark.png").max() == 1
 
 
+def test_a_16_bit_tiff_whose_zero_is_white():
+    Image.fromarray(GRAY.astype("u2") * 257).save("x.tif", tiffinfo={262: 0})
+    assert np.array_equal(pixels("x.tif")[..., 0], 255 - GRAY)
+
+
 def test_cmyk_one_bit_and_misnamed_files():
     Image.new("CMYK", (8, 8), (0, 255, 255, 0)).save("red.jpg", quality=100)
     assert np.abs(pixels("red.jpg") - [255, 0, 0]).max() <= 2

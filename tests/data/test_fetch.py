@@ -12,8 +12,9 @@ from support import ROOT, tar_of
 from toposom import InputError
 from toposom.cli import main
 from toposom.data.catalog import CATALOG, Source
-from toposom.data.fetch import fetch, folder_digest
+from toposom.data.fetch import fetch
 from toposom.folders import set_folder
+from toposom.storage import folder_digest
 
 FILES = {"a.jpg": np.random.default_rng(0).bytes(50_000), "b/c.jpg": b"second"}
 LISTING = "".join(f"{hashlib.sha256(data).hexdigest()}  {name}\n" for name, data in FILES.items())

@@ -112,6 +112,11 @@ def test_row_numbers_and_subject_names_are_not_image_names():
         assert read_rdms(path).image_names is None
 
 
+def test_cross_validated_distances_may_be_negative():
+    np.save("x.npy", signed := (RDMS - 0.9) * (1 - np.eye(8)))
+    np.testing.assert_allclose(read_rdms("x.npy", kind="crossnobis").values, signed)
+
+
 def test_patterns_become_correlation_distances():
     np.save("t.npy", np.pad(PATTERNS, [(0, 0), (0, 0), (0, 3)], constant_values=np.nan))
     np.testing.assert_allclose(read_rdms("t.npy", kind="patterns").values, RDMS, atol=1e-12)
@@ -121,6 +126,8 @@ def test_patterns_become_correlation_distances():
     ("values", "options", "message"),
     [
         (1 - RDMS, {}, "similarities"),
+        (np.where(np.eye(8), np.nan, 1 - RDMS), {}, "kind=crossnobis"),
+        (RDMS, {"key": "IT"}, "takes no key"),
         (RDMS, {"n_images": 9}, "8 images, but the set has 9"),
         (np.random.default_rng(0).random((6, 28)), {}, "either end could be the subjects"),
         (PATTERNS, {}, "kind=patterns"),

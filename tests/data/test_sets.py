@@ -90,6 +90,7 @@ def test_a_workbook_equals_its_csv():
         (CLEAN + "b/cup.png,animal,big\n", {}, "more than once: b/cup.png"),
         (CLEAN.replace("file", "what"), {}, "no column of file names"),
         (CLEAN.replace("object,small", ",small"), {}, "no kind: b/cup.png"),
+        (CLEAN.replace("object,small", "object,"), {}, "no size, and would count as 'rest'"),
         (CLEAN.replace("object,small", "object,cup,small"), {}, r"row\(s\) 4"),
         (CLEAN, {"categories": {"x": {"kind": "animl"}}}, "Did you mean animal"),
         (CLEAN, {"categories": {"x": {"kind": "animal"}, "y": {"size": "big"}}}, "share 1 image"),
@@ -125,6 +126,42 @@ def test_rdm_rows_join_by_name_or_else_in_natural_order():
         )
 
 
+@pytest.mark.parametrize("key", ["imageNames", "labels", "order"])
+def test_names_are_found_under_any_key(key):
+    names = np.array([Path(FILES[index]).name for index in (3, 1, 0, 2)], object)
+    groups = np.array(["x", "x", "y", "y"], object)
+    savemat("set/x.mat", {"conds": groups, "rdm": RDM[[3, 1, 0, 2]][:, [3, 1, 0, 2]], key: names})
+    assert np.array_equal(load(brain={"IT": "x.mat"}).brain["IT"].values, [RDM])
+    by_order = load(brain={"IT": {"path": "x.mat", "names": False}}).brain["IT"]
+    assert not np.array_equal(by_order.values, [RDM])
+
+
+def test_numbered_rows_join_numbered_files_across_folders():
+    for name in ("faces/1", "faces/2", "cars/3", "cars/004"):
+        save_noise(Path(f"numbered/{name}.png"), 128, np.random.default_rng(0), (4, 4))
+    ids, patterns = [1, 2, 3, 4], np.random.default_rng(0).normal(size=(4, 9))
+    rdm = (1 - np.corrcoef(patterns)) * (1 - np.eye(4))
+    pd.DataFrame(rdm, ids, ids).to_csv("numbered/a.csv")
+    pd.DataFrame(rdm, ids, ids).to_csv("numbered/b.csv", index_label="image")
+    pd.DataFrame(patterns, ids).add_prefix("v").to_csv("numbered/c.csv", index_label="id")
+    np.savez("numbered/d.npz", rdm=rdm, stim_ids=ids)
+    brain = {"a": "a.csv", "b": "b.csv", "c": {"path": "c.csv", "kind": "patterns"}, "d": "d.npz"}
+    for rdms in load_stimulus_set("lab", SetSpec(root="numbered", brain=brain)).brain.values():
+        np.testing.assert_allclose(rdms.values[0], rdm[[2, 3, 0, 1]][:, [2, 3, 0, 1]], atol=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_rsatoolboxs_regions_and_sessions_do_not_count_as_subjects():
+    from rsatoolbox.rdm import RDMs
+
+    described = {"subj": [1, 1, 1, 2, 2], "roi": ["V1", "IT", "IT", "V1", "IT"]}
+    RDMs(np.stack([RDM * n for n in range(1, 6)]), rdm_descriptors=described).save("set/x.h5")
+    found = load(brain={"IT": {"path": "x.h5", "key": "IT"}}).brain["IT"]
+    assert np.array_equal(found.values, [RDM * 2.5, RDM * 5])
+    with pytest.raises(InputError, match="holds the ROIs V1, IT"):
+        load(brain={"IT": "x.h5"})
+
+
 def test_scanning_sessions_do_not_count_as_subjects():
     def save(names):
         structs = [(RDM * number, name) for number, name in enumerate(names, start=1)]
@@ -148,3 +185,5 @@ def test_emoji_probes_are_held_out_from_training():
     assert len(training) > 800
     assert [mask.sum() for mask in probes.categories.values()] == [30] * 5
     assert not set(map(file_digest, training.paths)) & set(map(file_digest, probes.paths))
+    probes.paths[0].unlink()
+    assert len(load_stimulus_set("emoji", SetSpec(source="emoji", subfolder="probes"))) == 150

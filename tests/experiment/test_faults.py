@@ -8,6 +8,7 @@ import torch
 from support import read_json, read_wandb, run_script
 
 from toposom.cli import main
+from toposom.run_folder import RunFolder
 
 TRAIN = "from toposom.experiment.entry import train; train()"
 STAGES = {
@@ -93,6 +94,13 @@ def test_a_finished_run_is_neither_redone_nor_replaced(command, lab, capsys):
     assert {path: path.stat().st_mtime_ns for path in Path("run").rglob("*")} == before
 
 
+def test_a_folder_in_use_is_refused(command, lab, capsys):
+    with RunFolder(Path("run")).claimed():
+        assert command("train", *settings(lab), "hydra.run.dir=run") == 1
+    assert "Another run is writing" in capsys.readouterr().err
+    assert not Path("run/run.json").exists()
+
+
 def test_a_failing_analysis_costs_nothing_else(command, lab, monkeypatch):
     monkeypatch.setattr("toposom.analyses.selectivity.nonuniformity", lambda values: 1 / 0)
     assert command("train", *settings(lab, "selectivity,training"), "hydra.run.dir=run") == 1
@@ -100,6 +108,9 @@ def test_a_failing_analysis_costs_nothing_else(command, lab, monkeypatch):
     assert set(read_json("run/metrics.json")) == {"som/quantization_error", "som/topographic_error"}
     assert weights("run").shape == (24, 192)
     assert "ZeroDivisionError" in Path("run/report.html").read_text(encoding="utf-8")
+    monkeypatch.setattr("toposom.analyses.selectivity.nonuniformity", lambda values: sys.exit(9))
+    assert command("train", *settings(lab, "selectivity,training"), "hydra.run.dir=run") == 9
+    assert read_json("run/run.json")["status"] == "partial"
 
 
 @pytest.mark.parametrize("key", [None, "a" * 40], ids=["no key", "server down"])

@@ -15,6 +15,7 @@ from toposom.data.sets import SetSpec
 from toposom.experiment.callbacks import analysis_from
 from toposom.experiment.dashboard import build_workspace
 from toposom.experiment.inputs import spec_from
+from toposom.experiment.settings import checked
 from toposom.som.fit import make_rule
 
 PRESETS = [
@@ -70,6 +71,13 @@ def test_wandb_sweeps_compose_and_ask_what_their_experiments_ask(path):
     assert [[f"{o.key_or_group}={v}" for v in o.sweep_string_iterator()] for o in parsed] == choices
 
 
+def test_a_number_of_units_replaces_a_presets_shape():
+    config = OmegaConf.to_container(compose(["experiment=published", "map.units=100"]))
+    config["wandb"]["mode"] = "offline"
+    assert checked(config, {})["map"]["shape"] == [20, 20]
+    assert checked(config, {"map.units": "100"})["map"]["shape"] is None
+
+
 def test_the_slurm_launcher_composes():
     assert compose(["hydra/launcher=slurm"]).hydra.launcher._target_.endswith("SlurmLauncher")
 
@@ -94,13 +102,20 @@ def test_a_multirun_leaves_separate_runs_and_extracts_once_a_backbone(lab, launc
 
 
 def test_one_failed_job_loses_no_other_and_is_listed(command, lab, capsys):
-    settings = [*TINY_NETWORK, *lab.overrides("training"), "layer=layer1,wrong,layer2"]
+    settings = [
+        *TINY_NETWORK,
+        *lab.overrides("training"),
+        "layer=layer1,wrong,layer2",
+        "rule=glob(batch)",
+    ]
     assert command("train", "-m", *settings, "hydra.sweep.dir=sweep") == 1
     statuses = [read_json(f"sweep/{job}/run.json")["status"] for job in range(3)]
     assert statuses == ["complete", "failed", "complete"]
     assert "Traceback" not in capsys.readouterr().err
     main(["compare", "sweep"])
-    assert "layer=wrong: failed; run: test_resnet has no layer" in capsys.readouterr().out
+    assert (
+        "layer=wrong,rule=batch: failed; run: test_resnet has no layer" in capsys.readouterr().out
+    )
 
 
 def test_two_processes_give_the_features_and_the_map_of_one(command, lab, monkeypatch):

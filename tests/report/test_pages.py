@@ -73,6 +73,16 @@ def test_means_are_over_seeds_and_other_differences_are_named(capsys):
     ]
 
 
+def test_a_setting_is_named_even_when_its_whole_group_differs():
+    record = ORIGINAL.record()
+    make_run("0", swept=())
+    make_run("1", swept=(), map=record.config["map"] | {"shape": [6, 4], "init_images": 3})
+    changed = RunFolder(Path("sweep/1"))
+    overrides = record.overrides | {"map.shape": "[6,4]", "map.init_images": "3"}
+    changed.write_record(replace(changed.record(), overrides=overrides))
+    assert read_study([Path("sweep")]).unswept == ["map.shape", "map.init_images"]
+
+
 def test_runs_on_changed_images_are_not_averaged_as_seeds():
     make_run("0", seed=0)
     make_run("1", seed=1)

@@ -23,7 +23,7 @@ NO_AUC = "one of the zones is empty, or no unit has a d′"
 
 def overlap(evidence: Evidence, zones: str, localizers: Sequence[str]) -> Findings:
     """The first of `localizers` that the run has also gives the keys without a set's name."""
-    animacy = evidence.images(zones).contrasts["animacy"]
+    animacy = evidence.images(zones).contrast("animacy")
     sets = evidence.present(localizers)
     if not sets:
         raise Skipped(f"it needs one of the stimulus sets {', '.join(localizers)}")
@@ -33,7 +33,7 @@ def overlap(evidence: Evidence, zones: str, localizers: Sequence[str]) -> Findin
     for images in sets:
         responses = evidence.responses(images.name)
         for category, (zone, side) in EXPECTED.items():
-            name, (first, second) = f"{category}_in_{zone}", images.contrasts[category].masks
+            name, (first, second) = f"{category}_in_{zone}", images.contrast(category).masks
             found = measure.overlap(
                 (responses, first, second),
                 (zoning, animacy.masks[side], animacy.masks[1 - side]),

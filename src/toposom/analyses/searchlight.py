@@ -7,7 +7,6 @@ import numpy as np
 from toposom.analyses.evidence import Evidence
 from toposom.analyses.findings import Findings, Plot
 from toposom.analyses.spatial_rsa import add_rho_map, all_subjects, by_roi, sets_with_brain_data
-from toposom.errors import InputError
 from toposom.metrics.geometry import correlation_rdm
 from toposom.metrics.inference import ALPHA, t_interval
 from toposom.metrics.rsa import rdm_correlation, searchlight_rsa
@@ -16,8 +15,6 @@ from toposom.plots.maps import signed_maps
 
 def searchlight(evidence: Evidence, radius: float = 3) -> Findings:
     """Each unit's window is the units within `radius` of it."""
-    if radius < 1:
-        raise InputError("analyses.searchlight.radius must be at least 1.")
     findings = Findings()
     maps, outlines = {}, {}
     for shown in sets_with_brain_data(evidence):

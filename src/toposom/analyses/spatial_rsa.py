@@ -6,7 +6,7 @@ import numpy as np
 
 from toposom.analyses.evidence import Evidence, Shown, groups_of
 from toposom.analyses.findings import Findings, Plot, Skipped
-from toposom.arrays import Array, as_tensor
+from toposom.arrays import Array
 from toposom.features.cache import Entry
 from toposom.metrics import rsa
 from toposom.metrics.geometry import classical_mds, correlation_rdm
@@ -82,9 +82,9 @@ def _correlations(evidence: Evidence, shown: Shown, layer: str) -> Array:
     rdms, grid = all_subjects(shown), shown.grids[layer]
 
     def compute() -> Array:
-        activations = as_tensor(grid).to(evidence.device)
-        whole = rsa.rdm_correlation(correlation_rdm(activations), rdms)
-        return np.column_stack([whole, rsa.spatial_rsa(activations, rdms).reshape(len(rdms), -1)])
+        whole = rsa.rdm_correlation(correlation_rdm(grid, evidence.device), rdms)
+        local = rsa.spatial_rsa(grid, rdms, evidence.device)
+        return np.column_stack([whole, local.reshape(len(rdms), -1)])
 
     if layer not in shown.grid_keys:
         return compute()

@@ -11,7 +11,6 @@ from toposom.analyses.atlas import best_images
 from toposom.analyses.evidence import Evidence
 from toposom.analyses.findings import Findings, Plot
 from toposom.arrays import as_array, as_tensor
-from toposom.errors import require_count
 from toposom.plots.maps import mosaic
 from toposom.synthesis import color_basis, synthesize
 
@@ -23,8 +22,6 @@ def synthesis(
 ) -> Findings:
     """`units` is `all`, or about how many to spread evenly over the sheet."""
     model, (height, width) = evidence.model, evidence.shape
-    if units != "all":
-        require_count("analyses.synthesis.units, unless it is 'all',", units)
     side = max(height, width) if units == "all" else isqrt(int(units))
     rows, cols = (
         np.unique(np.linspace(0, n - 1, side).round()).astype(int) for n in (height, width)

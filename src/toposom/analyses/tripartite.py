@@ -45,9 +45,6 @@ def tripartite(evidence: Evidence, brain_file: str) -> Findings:
         )
         return tripartite_index(rdm, objects, animals)
 
-    def brain_rho(rdm: Array) -> float:
-        return rdm_correlation(rdm, human_mean[None])[0]
-
     def rdm_of(weights: Array) -> Array:
         return correlation_rdm(
             as_tensor(weights / weights.sum(1, keepdims=True)).to(responses) @ responses
@@ -55,14 +52,11 @@ def tripartite(evidence: Evidence, brain_file: str) -> Findings:
 
     random = evidence.random("tripartite")
     drawn = np.stack([bootstrap_counts(mask, evidence.bootstrap, random) for mask in conditions], 1)
-    rdm, resampled = rdm_of(np.array(conditions)), [rdm_of(weights) for weights in drawn]
+    rdm, resampled = rdm_of(np.array(conditions)), np.array([index(rdm_of(each)) for each in drawn])
     findings = Findings(arrays={"texforms/rdm": rdm, "texforms/human_rdm": human_mean})
-    for name, measure, reason in (
-        ("tripartite_index", index, NO_SIZE),
-        ("brain_rho", brain_rho, NO_RDM),
-    ):
-        replicates = np.array([measure(each) for each in resampled])
-        findings.add(f"texforms/{name}", percentile_interval(measure(rdm), replicates), reason)
+    findings.add("texforms/tripartite_index", percentile_interval(index(rdm), resampled), NO_SIZE)
+    # Resampling five images a condition only ever lowers ρ, so its interval is over subjects.
+    findings.add("texforms/brain_rho", rdm_correlation(rdm, human_mean[None])[0], NO_RDM)
     findings.add("texforms/brain_rho_subjects", t_interval(rdm_correlation(rdm, human)), NO_RDM)
     findings.add("texforms/human_rho_subjects", noise_ceiling(human)[0])
     panels = random.integers(len(human), size=(evidence.bootstrap, len(human)))

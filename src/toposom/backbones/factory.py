@@ -13,7 +13,7 @@ from toposom.backbones.backbone import Backbone
 from toposom.backbones.preprocessing import Preprocessing
 from toposom.backbones.spec import BackboneSpec
 from toposom.backbones.weights import State, downloaded_weights, load_weights, read_weights
-from toposom.errors import InputError, first_line, require_choice, require_count
+from toposom.errors import InputError, first_line, require_choice, require_count, require_flag
 
 Built: TypeAlias = tuple[nn.Module, Preprocessing, nn.Module | None]
 """A network, its preprocessing and its classifier."""
@@ -23,6 +23,10 @@ def build_backbone(spec: BackboneSpec, state: State | None = None) -> Backbone:
     """`state` gives the weights directly, in place of those that `spec` points to."""
     builders = {"timm": _timm, "torchvision": _torchvision, "toposom": _own}
     require_choice("backbone library", spec.library, builders)
+    require_flag("backbone.pretrained", spec.pretrained)
+    require_count("backbone.seed", spec.seed, least=0)
+    if spec.image_size is not None:
+        require_count("backbone.image_size", spec.image_size)
     origin: object = "The checkpoint's backbone"
     if state is None and (path := _weights_file(spec)):
         origin, state = path, read_weights(path)
@@ -31,8 +35,16 @@ def build_backbone(spec: BackboneSpec, state: State | None = None) -> Backbone:
         build = builders[spec.library]
         network, preprocessing, classifier = build(spec, spec.pretrained and state is None)
     if state is not None:
+        if spec.library == "timm" and spec.image_size:
+            state = _with_fitted_positions(state, network)
         load_weights(network, state, origin, spec.weights_prefix)
-    return Backbone(spec, network, _adjusted(preprocessing, spec), classifier)
+    preprocessing = _adjusted(preprocessing, spec)
+    try:
+        return Backbone(spec, network, preprocessing, classifier)
+    except (RuntimeError, AssertionError) as error:
+        raise InputError(
+            f"{spec.name} cannot take images of {preprocessing.size} pixels: {first_line(error)}"
+        ) from error
 
 
 def _weights_file(spec: BackboneSpec) -> Path | None:
@@ -42,15 +54,30 @@ def _weights_file(spec: BackboneSpec) -> Path | None:
 
 
 def _adjusted(preprocessing: Preprocessing, spec: BackboneSpec) -> Preprocessing:
-    if spec.image_size is not None:
-        require_count("backbone.image_size", spec.image_size)
-        resize = spec.image_size * preprocessing.resize // preprocessing.size
-        preprocessing = replace(preprocessing, size=spec.image_size, resize=resize)
     changes: dict[str, Any] = {}
     for key, value in spec.preprocessing.items():
         require_choice("preprocessing setting", key, (f.name for f in fields(Preprocessing)))
         changes[key] = tuple(value) if isinstance(value, list) else value
-    return replace(preprocessing, **changes)
+    preprocessing = replace(preprocessing, **changes)
+    if spec.image_size is not None:
+        resize = spec.image_size * preprocessing.resize // preprocessing.size
+        preprocessing = replace(preprocessing, size=spec.image_size, resize=resize)
+    require_flag("backbone.preprocessing.squash", preprocessing.squash)
+    if preprocessing.resize < preprocessing.size and changes:
+        raise InputError("backbone.preprocessing.resize must be at least its size.")
+    return preprocessing
+
+
+def _with_fitted_positions(state: State, network: Any) -> State:
+    """A ViT's position embedding resampled for another image size, as timm does for its own."""
+    from timm.layers import resample_abs_pos_embed
+
+    if not hasattr(network, "no_embed_class"):
+        return state
+    extra = 0 if network.no_embed_class else network.num_prefix_tokens
+    grid = list(network.patch_embed.grid_size)
+    positions = (key for key in state if key.endswith("pos_embed") and state[key].ndim == 3)
+    return {**state} | {k: resample_abs_pos_embed(state[k], grid, None, extra) for k in positions}
 
 
 def _timm(spec: BackboneSpec, pretrained: bool) -> Built:

@@ -12,41 +12,62 @@ from toposom.arrays import Array
 from toposom.data.listing import natural_order
 from toposom.data.names import match_files
 from toposom.data.rdms import RDMs, read_rdms
-from toposom.errors import InputError, listed, require_choice
+from toposom.errors import InputError, listed, require_choice, require_flag
 from toposom.progress import notice
 
 
 def load_roi(declared: Any, root: Path, files: Sequence[str], order_is_clear: bool) -> RDMs:
     """RDMs whose rows follow `files`. They keep `image_names` only if joined by name.
 
-    `declared` is a path, or a mapping of `path` with `key` or `kind`. The path is relative to
-    `root`, and may hold a * to take a file for each subject.
+    `declared` is a path, or a mapping of `path` with `key`, `kind` or `names`. The path is
+    relative to `root`, and may hold a * to take a file for each subject.
     """
     options = dict(declared) if isinstance(declared, Mapping) else {"path": declared}
     for option in options:
-        require_choice("brain data setting", option, ("path", "key", "kind"))
+        require_choice("brain data setting", option, ("path", "key", "kind", "names"))
     if not options.get("path"):
         raise InputError("An ROI under `brain` has no path.")
+    use_names = options.pop("names", True)
+    require_flag("An ROI's `names`", use_names)
     pattern = root / Path(options.pop("path")).expanduser()
     matches = glob.glob(glob.escape(str(pattern)).replace("[*]", "*"))  # noqa: PTH207
     stacks, all_named = [], True
     for path in map(Path, natural_order(matches) or [str(pattern)]):
         rdms = read_rdms(path, n_images=len(files), **options)
         order = np.arange(len(files))
-        if rdms.image_names:
-            order = np.argsort(match_files(rdms.image_names, files, path))
+        named = _images_of_rows(rdms.image_names, files, path) if use_names else None
+        if named is not None:
+            order = np.argsort(named)
         elif not order_is_clear:
             raise InputError(
                 f"{path} names no images, and the manifest is not in the order of the file names, "
                 "so the rows could follow either. Save the names with the RDMs."
             )
-        all_named &= bool(rdms.image_names)
+        all_named &= named is not None
         stacks.append(_one_per_subject(rdms, path)[:, order][:, :, order])
     return RDMs(np.concatenate(stacks), tuple(files) if all_named else None)
 
 
+def _images_of_rows(names: Sequence[str] | None, files: Sequence[str], path: Path) -> Any:
+    """The index of each row's image, or None if the rows are not named."""
+    if names is None:
+        return None
+    if all(map(str.isdigit, names)):
+        ids = [int(name) for name in names]
+        endings = (re.search(r"\d+$", Path(file).stem) for file in files)
+        numbers = [int(ending[0]) if ending else -1 for ending in endings]
+        if sorted(numbers) == sorted(set(ids)):
+            return [numbers.index(number) for number in ids]
+        if min(ids) <= 1 and ids == list(range(min(ids), min(ids) + len(ids))):
+            return None  # They only count the rows.
+    try:
+        return match_files(names, files, path)
+    except InputError as error:
+        raise InputError(f"{error} To go by order, give the ROI names: false.") from None
+
+
 def _one_per_subject(rdms: RDMs, path: Path) -> Array:
-    """Tests count subjects, so RDMs named `ROI | subject | Session: n` are averaged by subject."""
+    """Tests count subjects, so a subject's RDMs (`ROI | name | Session: n`) are averaged."""
     if rdms.subject_names is None or len(rdms.subject_names) != len(rdms):
         return rdms.values
     if (
@@ -56,7 +77,8 @@ def _one_per_subject(rdms: RDMs, path: Path) -> Array:
         raise InputError(f"{path} mixes the regions {listed(sorted(regions))}. Save each apart.")
     owners = np.array([re.sub(r"(?i)session\W*\d+", "", name) for name in rdms.subject_names])
     subjects = dict.fromkeys(owners)
-    if len(subjects) == len(rdms) or set(owners) == set(rdms.subject_names):
+    # One name for all RDMs, and no session in it, is the name of the data and not of a subject.
+    if len(subjects) == len(rdms) or set(rdms.subject_names) == {owners[0]}:
         return rdms.values
     notice(f"{path}: averaged {len(rdms)} scanning sessions into {len(subjects)} subject(s).")
     return np.stack([rdms.values[owners == subject].mean(0) for subject in subjects])

@@ -74,6 +74,14 @@ def _contrast(labels: Mapping[str, Array], name: str, conditions: Any) -> Contra
     rest = ~np.any(list(named.values()), axis=0)
     if len(named) < len(conditions) and not (named and rest.any()):
         raise InputError(f"Contrast {name!r} leaves no image for {REST!r}.")
+    if len(named) < len(conditions):
+        selectors = (value for value in conditions.values() if value != REST)
+        for column in {c for s in selectors for c in (s if isinstance(s, Mapping) else ["label"])}:
+            if blank := int((_column(labels, column)[rest] == "").sum()):
+                raise InputError(
+                    f"{blank} image(s) have no {column}, and would count as {REST!r} in {name!r}. "
+                    "Label them, or name both conditions."
+                )
     masks = {str(key): named.get(key, rest) for key in conditions}
     return Contrast(_disjoint(f"The conditions of {name!r}", masks))
 

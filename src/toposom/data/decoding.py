@@ -2,14 +2,14 @@
 
 import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
-from PIL.TiffImagePlugin import BITSPERSAMPLE, TiffImageFile
+from PIL.TiffImagePlugin import BITSPERSAMPLE, PHOTOMETRIC_INTERPRETATION, TiffImageFile
 
 from toposom.errors import InputError, first_line
 from toposom.progress import progress
@@ -31,9 +31,9 @@ def read_image(path: str | Path, background: Color = WHITE) -> Image.Image:
     try:
         with Image.open(path, formats=FORMATS) as image:
             _check_header(image)
-            bits = image.tag_v2.get(BITSPERSAMPLE) if isinstance(image, TiffImageFile) else None
+            tags = dict(image.tag_v2) if isinstance(image, TiffImageFile) else {}
             ImageOps.exif_transpose(image, in_place=True)
-            return _as_rgb(_as_eight_bit(image, bits[0] if bits else 16), background)
+            return _as_rgb(_as_eight_bit(image, tags), background)
     except UnidentifiedImageError as error:
         raise InputError(f"{path}: empty, damaged or not one of {', '.join(FORMATS)}") from error
     except Image.DecompressionBombError as error:
@@ -78,10 +78,10 @@ def _check_header(image: Image.Image) -> None:
         raise ValueError("holds several frames; save each as a file of its own")
 
 
-def _as_eight_bit(image: Image.Image, bits: int) -> Image.Image:
+def _as_eight_bit(image: Image.Image, tags: Mapping[int, Any]) -> Image.Image:
     if image.mode != "F" and not image.mode.startswith("I"):
         return image
-    values = np.asarray(image)
+    values, bits = np.asarray(image), tags.get(BITSPERSAMPLE, [16])[0]
     # Beyond 16 bits, writers use the type as a container and its range says nothing.
     white = 1.0 if image.mode == "F" else 2 ** min(bits, 16) - 1
     if bits > 16 and image.mode != "F":
@@ -89,6 +89,8 @@ def _as_eight_bit(image: Image.Image, bits: int) -> Image.Image:
     if not (values.min() >= 0 and values.max() <= white):
         raise ValueError(f"has pixel values outside 0 to {white:g}; save it with 8 or 16 bits")
     gray = Image.fromarray(np.rint(values * (255 / white)).astype(np.uint8))
+    if tags.get(PHOTOMETRIC_INTERPRETATION) == 0:  # Zero is white.
+        gray = ImageOps.invert(gray)
     if "transparency" in image.info:
         gray.putalpha(Image.fromarray(values != image.info["transparency"]).convert("L"))
     return gray

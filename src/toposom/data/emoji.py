@@ -1,6 +1,5 @@
 """The embedded image sets, drawn from the OpenMoji font."""
 
-import io
 import shutil
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from toposom.folders import cache_folder
 from toposom.progress import progress
-from toposom.storage import value_digest, write_bytes
+from toposom.storage import folder_digest, value_digest, write_bytes
 
 SIZE = 224
 FONT_SIZE = 200
@@ -43,11 +42,12 @@ def emoji_folder() -> Path:
     folder = cache_folder() / "rendered" / f"emoji-{recipe[:12]}"
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
-        if not folder.exists():
-            partial = folder.with_suffix(".partial")
-            shutil.rmtree(partial, ignore_errors=True)
-            _draw_all(partial)
-            partial.rename(folder)
+        # Written last, so it matches neither an unfinished folder nor a damaged one.
+        seal = folder.with_suffix(".sha256")
+        if not seal.exists() or seal.read_bytes() != folder_digest(folder).encode():
+            shutil.rmtree(folder, ignore_errors=True)
+            _draw_all(folder)
+            write_bytes(seal, folder_digest(folder).encode())
     return folder
 
 
@@ -66,9 +66,8 @@ def _draw_all(folder: Path) -> None:
         image = Image.new("RGB", (SIZE, SIZE), "white")
         center = (SIZE / 2, SIZE / 2)
         ImageDraw.Draw(image).text(center, chr(code), font=font, anchor="mm", embedded_color=True)
-        encoded = io.BytesIO()
-        image.save(encoded, "PNG", compress_level=1)
-        write_bytes(folder / home / f"{code:X}.png", encoded.getvalue())
+        (folder / home).mkdir(parents=True, exist_ok=True)
+        image.save(folder / home / f"{code:X}.png", compress_level=1)
 
 
 def _code_points(ranges: str) -> set[int]:

@@ -1,6 +1,5 @@
 """Downloading a published image set: checked, and either whole or absent."""
 
-import hashlib
 import shutil
 import tarfile
 import zlib
@@ -11,7 +10,7 @@ from filelock import FileLock
 from toposom.data.catalog import Source
 from toposom.downloads import download
 from toposom.errors import InputError
-from toposom.storage import file_digest, write_bytes
+from toposom.storage import folder_digest, write_bytes
 
 
 def fetch(source: Source, folder: Path) -> Path:
@@ -29,13 +28,6 @@ def fetch(source: Source, folder: Path) -> Path:
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
     return folder
-
-
-def folder_digest(folder: Path) -> str:
-    """SHA-256 of what `sha256sum` prints for the folder's files, sorted by path."""
-    names = sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
-    listing = "".join(f"{file_digest(folder / name)}  {name}\n" for name in names)
-    return hashlib.sha256(listing.encode()).hexdigest()
 
 
 def _assemble(source: Source, brought: Path, staging: Path) -> Path:

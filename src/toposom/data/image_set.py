@@ -8,7 +8,7 @@ from pathlib import Path
 from toposom.arrays import Array
 from toposom.data.decoding import WHITE, Color
 from toposom.data.rdms import RDMs
-from toposom.errors import InputError
+from toposom.errors import InputError, require_choice
 from toposom.progress import progress
 from toposom.storage import file_digest, value_digest
 
@@ -47,6 +47,10 @@ class ImageSet:
 
     def __len__(self) -> int:
         return len(self.files)
+
+    def contrast(self, name: str) -> Contrast:
+        require_choice(f"contrast of {self.name}:", name, self.contrasts)
+        return self.contrasts[name]
 
     @cached_property
     def paths(self) -> list[Path]:

@@ -1,8 +1,10 @@
 """Arrays, and the names that come with them, out of the files in which labs keep brain data."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import dropwhile
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +12,10 @@ import numpy as np
 
 from toposom.arrays import Array
 from toposom.data.tables import TABLE_SUFFIXES, Row, read_table
-from toposom.errors import InputError, first_line, listed, suggestion
+from toposom.errors import InputError, first_line, listed, require_choice, suggestion
 
-IMAGE_NAME_KEYS = (
-    *("names", "image_names", "images", "image", "stimuli", "stimulus", "stim"),
-    *("files", "file", "filenames", "filename", "conds", "conditions", "condition"),
-)
+NAME_HINT = re.compile(r"name|file|image|img|stim|cond|label|item|^ids?$", re.IGNORECASE)
+"""Variables and columns whose whole numbers identify images."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,8 @@ class Stored:
     """Either one array of unknown layout, or a list with one array for each subject."""
 
     values: Array | list[Array]
-    image_names: tuple[str, ...] | None = None
+    labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The lists beside it that may name its images."""
     subject_names: tuple[str, ...] | None = None
 
 
@@ -35,6 +36,8 @@ def read_stored(path: Path, key: str | None) -> Stored:
         raise InputError(
             f"{path} is not one of {', '.join(readers)}. Pickles are never read: they can run code."
         )
+    if key is not None and path.suffix.lower() in (".npy", *TABLE_SUFFIXES):
+        raise InputError(f"{path} holds a single array, so it takes no key.")
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
     try:
@@ -91,10 +94,22 @@ def _read_hdf5(path: Path, key: str | None) -> Stored:
         variables = content(file)
     if "dissimilarities" not in variables:
         return _choose(path, variables, key)
-    subjects = _names(variables.get("rdm_descriptors", {}), ("name", "subject", "subj"))
+    described = {name.lower(): v for name, v in variables.get("rdm_descriptors", {}).items()}
     values = list(variables["dissimilarities"])
-    names = _names(variables.get("pattern_descriptors", {}), (*IMAGE_NAME_KEYS, "name"))
-    return Stored(values, names, subjects)
+
+    def descriptor(*names: str) -> list[str]:
+        found = next((described[name] for name in names if name in described), "")
+        return list(map(str, np.broadcast_to(np.ravel(found), len(values))))
+
+    regions, subjects = descriptor("roi", "region"), descriptor("subj", "subject", "name")
+    if key is not None:
+        require_choice(f"ROI in {path}:", key, dict.fromkeys(regions))
+    elif len(set(regions)) > 1:
+        raise InputError(f"{path} holds the ROIs {listed(dict.fromkeys(regions))}. Set key to one.")
+    kept = [place for place, region in enumerate(regions) if key in (None, region)]
+    names = tuple(subjects[place] for place in kept) if any(subjects) else None
+    labels = _labels(variables.get("pattern_descriptors", {}))
+    return Stored([values[place] for place in kept], labels, names)
 
 
 def _choose(path: Path, variables: Mapping[str, Any], key: str | None) -> Stored:
@@ -103,7 +118,8 @@ def _choose(path: Path, variables: Mapping[str, Any], key: str | None) -> Stored
         raise InputError(f"{path} holds no numeric array.")
     if key is None:
         # Scalars and short vectors beside the data are settings, such as a struct's colors.
-        large = [name for name, (value, _) in found.items() if np.size(_first(value)) > 3]
+        ids = _labels(variables)
+        large = [n for n, (v, _) in found.items() if np.size(_first(v)) > 3 and n not in ids]
         if len(large or found) > 1:
             raise InputError(f"{path} holds several arrays: {listed(found)}. Choose one with key.")
         key = (large or list(found))[0]
@@ -111,8 +127,10 @@ def _choose(path: Path, variables: Mapping[str, Any], key: str | None) -> Stored
     if key not in found:
         raise InputError(f"{path} has no array {key!r}. {suggestion(key, found)}")
     values, siblings = found[key]
-    subjects = _names(siblings, ("name",)) if siblings is not variables else None
-    return Stored(values, _names(siblings) or _names(variables), subjects)
+    labels = _labels(variables) | _labels(siblings)
+    # In a struct array, `name` is each RDM's own.
+    subjects = labels.pop("name", None) if siblings is not variables else None
+    return Stored(values, labels, subjects)
 
 
 def _numeric(variables: Mapping[str, Any], prefix: str = "") -> dict[str, tuple[Any, Any]]:
@@ -130,13 +148,24 @@ def _first(value: Any) -> Any:
     return value[0] if isinstance(value, list) and value else value
 
 
-def _names(variables: Mapping[str, Any], keys: tuple[str, ...] = IMAGE_NAME_KEYS) -> Any:
-    for value in (variables.get(key) for key in keys):
-        if isinstance(value, list | np.ndarray) and np.ndim(_first(value)) <= 1:
-            items = [v.decode() if isinstance(v, bytes) else v for v in np.ravel(value).tolist()]
-            if all(isinstance(item, str) for item in items):
-                return tuple(item.strip() for item in items)
-    return None
+def _is_vector(value: Any) -> bool:
+    if isinstance(value, list):
+        return all(map(np.isscalar, value))
+    return isinstance(value, np.ndarray) and value.ndim == 1
+
+
+def _labels(variables: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:
+    """Lists of text, and lists of whole numbers whose name says that they identify images."""
+    found = {}
+    for key, value in variables.items():
+        if not _is_vector(value):
+            continue
+        items = [v.decode() if isinstance(v, bytes) else v for v in np.asarray(value, object)]
+        if all(isinstance(item, str) for item in items):
+            found[key] = tuple(item.strip() for item in items)
+        elif NAME_HINT.search(key) and all(isinstance(i, Real) and i % 1 == 0 for i in items):
+            found[key] = tuple(str(int(item)) for item in items)
+    return found
 
 
 def _read_table(path: Path, key: str | None) -> Stored:
@@ -147,7 +176,10 @@ def _read_table(path: Path, key: str | None) -> Stored:
     if not rows:
         raise InputError(f"{path} holds no numbers.")
     first = [row.cells[0] for row in rows]
-    named_rows = (all(first) and not any(map(_is_number, first))) or bool(header and not header[0])
+    named_rows = all(first) and not any(map(_is_number, first))
+    if header:  # In a square table, a first column called image_1 is data.
+        is_square = len(rows) == len(header)
+        named_rows |= not header[0] or (not is_square and bool(NAME_HINT.search(header[0])))
     skip = int(named_rows)
     values = np.array([[_number(path, row, cell) for cell in row.cells[skip:]] for row in rows])
     names = first if named_rows else None
@@ -158,8 +190,8 @@ def _read_table(path: Path, key: str | None) -> Stored:
             values = values[:, [columns.index(name) for name in names]]
         names = names or columns
     # Row numbers, as pandas writes them, name no image.
-    counted = any(names == [str(i + start) for i in range(len(rows))] for start in (0, 1))
-    return Stored(values, tuple(names) if names and not counted else None)
+    counted = names == [str(number) for number in range(len(rows))]
+    return Stored(values, {"names": tuple(names)} if names and not counted else {})
 
 
 def _is_title(row: Row) -> bool:
@@ -168,6 +200,8 @@ def _is_title(row: Row) -> bool:
 
 def _is_header(cells: list[str]) -> bool:
     """Names, or whole numbers after an empty corner. Other numbers follow a blank diagonal."""
+    if cells[0] and not _is_number(cells[0]) and all(map(str.isdigit, cells[1:])):
+        return bool(NAME_HINT.fullmatch(cells[0]))
     if not any(map(_is_number, cells[1:] or cells)):
         return any(cells[1:] or cells)
     return not cells[0] and len(set(cells)) == len(cells) and all(map(str.isdigit, cells[1:]))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from toposom.arrays import Array
-from toposom.data.rdm_files import read_stored
+from toposom.data.rdm_files import NAME_HINT, Stored, read_stored
 from toposom.errors import InputError, require_choice
 
 MAX_SUBJECTS = 1000
@@ -47,33 +47,47 @@ def read_rdms(
 
     Args:
         key: The variable, where the file has several. A struct's field is `struct.field`.
-        kind: `rdms` (square or condensed), or `patterns` (images × voxels), which become
-            1 − Pearson RDMs.
+        kind: `rdms` (square or condensed), `crossnobis` (the same, but they may be negative),
+            or `patterns` (images × voxels), which become 1 − Pearson RDMs.
         n_images: The number of images, which settles layouts that could be read two ways.
         index: Take this entry of the array's last axis first, where it holds conditions.
     """
-    require_choice("kind of brain data", kind, ("rdms", "patterns"))
+    require_choice("kind of brain data", kind, ("rdms", "crossnobis", "patterns"))
     stored = read_stored(Path(path).expanduser(), key)
-    names = stored.image_names
     try:
         arrays = stored.values if isinstance(stored.values, list) else [stored.values]
         arrays = [_as_numbers(array, index) for array in arrays]
         if kind == "patterns":
-            count = n_images or (len(names) if names else None)
-            parts = [_from_patterns(array, count) for array in arrays]
+            parts = [_from_patterns(array, n_images) for array in arrays]
         else:
             parts = [_as_square(array, n_images) for array in arrays]
         if len({part.shape[1:] for part in parts}) > 1:
             raise InputError("its RDMs differ in size.")
         values = np.stack([_checked(rdm) for part in parts for rdm in part])
-        if names and len(names) != values.shape[1]:
-            # A table of condensed RDMs names its rows after subjects.
-            if len(names) != len(values):
-                raise InputError(f"it has {len(names)} names for {values.shape[1]} images.")
-            return RDMs(values, None, names)
+        if kind == "rdms" and -1.001 <= values.min() < -1e-6 and values.max() <= 1.001:
+            raise InputError(
+                "its values lie in −1..1 and some are negative, as similarities do. Save 1 − r, "
+                "or set kind=crossnobis if they are cross-validated distances."
+            )
+        return _named(values, stored)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return RDMs(values, names, stored.subject_names)
+
+
+def _named(values: Array, stored: Stored) -> RDMs:
+    subjects, images = values.shape[:2]
+    if (names := stored.labels.get("names")) and len(names) != images:
+        if len(names) != subjects:
+            raise InputError(f"it has {len(names)} names for {images} images.")
+        return RDMs(values, None, names)
+    # A list that repeats itself holds categories, not names.
+    fitting = [
+        key
+        for key, labels in stored.labels.items()
+        if len(set(labels)) == len(labels) == images and not key.lower().startswith("sub")
+    ]
+    best = min(fitting, key=lambda key: not NAME_HINT.search(key), default="")
+    return RDMs(values, names or stored.labels.get(best), stored.subject_names)
 
 
 def _as_numbers(array: Array, index: int | None) -> Array:

@@ -82,6 +82,8 @@ def training_inputs(config: Mapping[str, Any], sweep: Mapping[str, Sequence[str]
     require_choice("pool", config["pool"], POOLS)
     extractor = _extractor(config, _backbone(config))
     tap = extractor.backbone.tap(str(config["layer"]), config["pool"])
+    if config["pool"] in ("max", "cls") and sum(side > 1 for side in tap.layer.shape) <= 1:
+        raise InputError(f"Layer {config['layer']} is a vector already. Leave out pool.")
     taps = (tap, *_taps_of_other_jobs(extractor.backbone, config, sweep))
     training: Request | Array
     if path is None:

@@ -2,22 +2,22 @@
 
 import os
 import platform
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import datetime
 from functools import partial
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 from toposom.analyses.evidence import Analysis, Evidence
-from toposom.data.decoding import read_image
-from toposom.errors import InputError, explained, listed, require_count
+from toposom.errors import InputError, explained, listed
 from toposom.experiment.callbacks import Evaluation, analysis_from
 from toposom.experiment.datamodule import ImageData
 from toposom.experiment.launch import Launch, current_launch
 from toposom.experiment.plans import Evaluating, Plan, Training
 from toposom.experiment.recorder import Recorder
+from toposom.experiment.settings import checked
 from toposom.experiment.tracker import Tracker
+from toposom.experiment.trainer import is_follower
 from toposom.model import CorticalMap
 from toposom.report.tables import detail_tables, motif_table
 from toposom.run_folder import Record, RunFolder
@@ -34,37 +34,58 @@ def run_job(command: str, config: dict[str, Any]) -> None:
         config,
         started=datetime.now().astimezone().isoformat(timespec="seconds"),
         choices=launch.choices,
+        overrides=launch.overrides,
         swept=launch.swept,
         versions={"python": platform.python_version()} | {n: version(n) for n in LIBRARIES.split()},
     )
-    try:
-        analyses = _analyses(config)
-        plan: Plan = (Training if command == "train" else Evaluating)(config, launch)
-        record.config, record.choices = plan.config, plan.choices
-        record.name = _name(launch, plan.choices, plan.config)
-        record.digests, record.sets = plan.digests(), plan.inputs.describe_sets()
-        if plan.trainer.is_global_zero and _is_already_done(folder, record):
+    with ExitStack() as held:
+        if not is_follower(config["trainer"]):
+            held.enter_context(folder.claimed())
+        try:
+            plan, analyses = _prepare(command, checked(config, launch.overrides), launch, record)
+        except Exception as error:
+            if not folder.holds_results:
+                _note_failure(folder, record, error)
+            raise
+        if not plan.trainer.is_global_zero:
+            plan.run(ImageData(plan.inputs), None)
+            return
+        if _is_already_done(folder, record):
             print(f"This run is already complete.\n{_summary(folder)}")
             return
-        if plan.trainer.is_global_zero:
-            plan.inputs.extractor.check(plan.inputs.requests)
-    except Exception as error:
-        if not folder.holds_results:
-            _note_failure(folder, record, error)
-        raise
-    if not plan.trainer.is_global_zero:
-        plan.run(ImageData(plan.inputs), None)
-        return
-    _lead(plan, analyses, launch, record)
+        _lead(plan, analyses, launch, record)
     print(_summary(folder))
     if record.failures:
         raise InputError(f"{listed(record.failures)} failed; all else is in {folder.path}.")
     plan.clean_up()
 
 
+def _prepare(
+    command: str, config: dict[str, Any], launch: Launch, record: Record
+) -> tuple[Plan, dict[str, Analysis]]:
+    """All that can be refused is refused here, before any long work."""
+    analyses = {
+        name: analysis_from(name, settings)
+        for name, settings in config.get("analyses", {}).items()
+        if settings.get("enabled", True)
+    }
+    plan: Plan = (Training if command == "train" else Evaluating)(config, launch)
+    record.config, record.choices = plan.config, plan.choices
+    record.name = _name(launch, plan.choices, plan.config)
+    record.digests, record.sets = plan.digests(), plan.inputs.describe_sets()
+    if plan.trainer.is_global_zero:
+        plan.inputs.extractor.check(plan.inputs.requests)
+    return plan, analyses
+
+
 def _lead(plan: Plan, analyses: dict[str, Analysis], launch: Launch, record: Record) -> None:
     folder, config = RunFolder(launch.folder), plan.config
-    folder.write_record(record)
+    # A run that is repeated because part of it failed keeps its record until it has a new one.
+    is_repeat = folder.holds_results and folder.record().has_results
+    if not is_repeat:
+        folder.write_record(record)
+    for stale in folder.path.glob("*.error.txt"):
+        stale.unlink()
     tracker = Tracker(
         config["wandb"],
         folder.path,
@@ -85,7 +106,8 @@ def _lead(plan: Plan, analyses: dict[str, Analysis], launch: Launch, record: Rec
         record.map_shape = list(plan.module.codebook.grid.shape) if plan.inputs.tap else None
         recorder.write_results()
     except BaseException as error:
-        _note_failure(folder, record, error)
+        if not is_repeat:
+            _note_failure(folder, record, error)
         tracker.finish(succeeded=False)
         raise
     # The folder is whole before W&B is waited for.
@@ -95,20 +117,6 @@ def _lead(plan: Plan, analyses: dict[str, Analysis], launch: Launch, record: Rec
     if tracker.failure:
         record.status, record.failures["W&B"] = "partial", tracker.failure
         folder.write_record(record)
-
-
-def _analyses(config: dict[str, Any]) -> dict[str, Analysis]:
-    settings = config["evaluation"]
-    require_count("evaluation.permutations", settings["permutations"], least=19)
-    require_count("evaluation.bootstrap", settings["bootstrap"], least=20)
-    if settings["every_n_epochs"] is not None:
-        require_count("evaluation.every_n_epochs", settings["every_n_epochs"])
-    chosen = {
-        n: each for n, each in config.get("analyses", {}).items() if each.get("enabled", True)
-    }
-    if image := chosen.get("activation", {}).get("image"):
-        read_image(Path(image).expanduser())
-    return {name: analysis_from(name, each) for name, each in chosen.items()}
 
 
 def _evidence(plan: Plan, data: ImageData) -> Evidence:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override
+from hydra.core.override_parser.types import Glob, Override
 from hydra.types import RunMode
 from omegaconf import OmegaConf
 
@@ -20,7 +20,7 @@ class Launch:
     overrides: dict[str, str]
     sweep: str | None
     sweep_values: dict[str, list[str]]
-    """For each key that the sweep varies, all its values."""
+    """For each key that the sweep varies, all its values, unless a glob gives them."""
 
     @property
     def swept(self) -> dict[str, str]:
@@ -39,7 +39,7 @@ def current_launch() -> Launch:
         overrides = _parsed([*presets, *whole.overrides.task])
         sweep = folder.name
         values = {
-            key: list(each.sweep_string_iterator())
+            key: [] if isinstance(each.value(), Glob) else list(each.sweep_string_iterator())
             for key, each in overrides.items()
             if each.is_discrete_sweep()
         }

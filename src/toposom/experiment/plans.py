@@ -17,6 +17,7 @@ from toposom.experiment.module import SOMModule
 from toposom.experiment.recorder import Recorder
 from toposom.experiment.trainer import make_trainer
 from toposom.model import SavedMap, describe_backbone, read_checkpoint
+from toposom.progress import notice
 from toposom.run_folder import essentials
 from toposom.som.codebook import READOUTS
 
@@ -97,7 +98,7 @@ class Evaluating:
         """Load the map, and make the config say what it was trained with."""
         given = self.config
         free = {"backbone.weights", "backbone.spatial_layers"} & set(launch.overrides)
-        fixed = _overridden(launch.overrides, (*FIXED_BY_THE_MAP, "backbone"))
+        fixed = _overridden(launch.overrides, (*FIXED_BY_THE_MAP, "backbone", "seed"))
         if clashes := [key for key in fixed if key not in free]:
             raise InputError(f"The checkpoint already fixes {listed(clashes)}. Leave that out.")
         saved = read_checkpoint(given["checkpoint"], given["backbone"]["weights"], given["readout"])
@@ -107,13 +108,16 @@ class Evaluating:
         self.config = given | {key: saved.config[key] for key in FIXED_BY_THE_MAP}
         self.config["backbone"] = saved.config["backbone"] | backbone
         self.config["readout"] = saved.model.codebook.readout
-        if "seed" not in launch.overrides:
-            self.config["seed"] = saved.config["seed"]
+        self.config["seed"] = saved.config["seed"]
         for key in ("precision", "normalize_stimuli"):
             if f"features.{key}" not in launch.overrides:
                 self.config["features"] = self.config["features"] | {
                     key: saved.config["features"][key]
                 }
+        notice(
+            f"Evaluating the checkpoint's map of {saved.model.backbone.spec.name}, "
+            f"layer {saved.config['layer']}, with the {self.config['readout']} readout."
+        )
         return saved
 
     def run(self, data: ImageData, recorder: Recorder | None) -> None:

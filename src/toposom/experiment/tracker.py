@@ -7,11 +7,9 @@ from typing import Any
 
 import wandb
 
-from toposom.errors import InputError, explained, require_choice
+from toposom.errors import InputError, explained
 from toposom.progress import notice
 from toposom.report.tables import Table
-
-MODES = ("offline", "online", "disabled")
 
 
 def require_login() -> None:
@@ -27,7 +25,6 @@ def require_login() -> None:
 class Tracker:
     def __init__(self, settings: Mapping[str, Any], folder: Path, **identity: Any) -> None:
         """`identity` is passed to wandb.init: name, group, job_type, config."""
-        require_choice("wandb.mode", settings["mode"], MODES)
         self.failure: str | None = None
         self._run: Any = None
         with self._guarded():

@@ -8,10 +8,17 @@ from typing import Any
 import pytorch_lightning as pl
 import torch
 from pytorch_lightning.plugins.environments import LightningEnvironment
+from pytorch_lightning.utilities import rank_zero_only
 from pytorch_lightning.utilities.warnings import PossibleUserWarning
 
 from toposom.errors import InputError, require_choice, require_count
 from toposom.experiment.checkpoints import AtomicCheckpointIO
+
+
+def is_follower(settings: Mapping[str, Any]) -> bool:
+    """DDP's other processes run the same command, and must write nothing."""
+    is_alone = settings["devices"] == settings["num_nodes"] == 1
+    return not is_alone and rank_zero_only.rank != 0  # type: ignore[attr-defined]
 
 
 def make_trainer(settings: Mapping[str, Any], epochs: int, in_sweep: bool) -> pl.Trainer:

@@ -12,7 +12,7 @@ MIN_SEPARATION = 0.05
 """The least sum of the two size separations, over the mean distance, that gives an index."""
 
 
-def correlation_rdm(patterns: Values) -> Array:
+def correlation_rdm(patterns: Values, device: torch.device | None = None) -> Array:
     """1 − Pearson between the rows of (images, ...). A constant row's distances are NaN."""
     rows = as_tensor(patterns).flatten(1)
     # In slices, since a whole layer in float64 may not fit.
@@ -20,11 +20,13 @@ def correlation_rdm(patterns: Values) -> Array:
     mean = (
         torch.stack([part.double().sum(1, keepdim=True) for part in parts]).sum(0) / rows.shape[1]
     )
+    mean = mean.to(device or rows.device)
     products = mean.new_zeros(len(rows), len(rows))
     for part in parts:
-        centered = part - mean
+        centered = part.to(mean) - mean
         products.addmm_(centered, centered.T)
-    scale = torch.where(rows.amax(1) > rows.amin(1), products.diagonal().rsqrt(), nan)
+    varies = (rows.amax(1) > rows.amin(1)).to(mean.device)
+    scale = torch.where(varies, products.diagonal().rsqrt(), nan)
     return as_array((1 - products * scale * scale[:, None]).fill_diagonal_(0))
 
 

@@ -93,8 +93,8 @@ def panels(
 
 def chart_panels(count: int, columns: int = 3, **options: Any) -> tuple[Figure, list[Axes]]:
     """Panels with room for axis labels."""
-    options = {"size": (2.1, 1.6), "left": 0.65, "below": 0.48} | options
-    figure, axes = panels(count, columns, **options)
+    margins: dict[str, Any] = {"size": (2.1, 1.6), "left": 0.65, "below": 0.48}
+    figure, axes = panels(count, columns, **(margins | options))
     for panel in axes:
         panel.locator_params(nbins=5)
     return figure, axes

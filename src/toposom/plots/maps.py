@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.image import BboxImage
-from matplotlib.transforms import Bbox, ScaledTranslation, TransformedBbox
+from matplotlib.transforms import Bbox, BboxTransformTo, ScaledTranslation, TransformedBbox
 
 from toposom.arrays import Array
 from toposom.plots.canvas import color_bar, colors_of, largest, map_size, panels, show
@@ -134,7 +134,7 @@ def _blend(colors: Array, strength: Array) -> Array:
 
 def _color_key(under: Axes, names: Sequence[str], colors: Array, limit: float) -> None:
     # Drawn in inches from the map's lower left corner: axes of its own would be slow to make.
-    inches = under.figure.dpi_scale_trans + ScaledTranslation(0, 0, under.transAxes)
+    inches = under.figure.dpi_scale_trans + ScaledTranslation(0, 0, BboxTransformTo(under.bbox))
     top, width = -0.06, 0.6
     bottom = top - _KEY_ROW * len(names)
     box = TransformedBbox(Bbox([[0, bottom], [width, top]]), inches)

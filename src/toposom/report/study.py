@@ -79,9 +79,14 @@ def read_study(folders: Sequence[Path]) -> Study:
     factors = _factors(runs, swept)
     grouped: dict[tuple[str, ...], dict[int, Run]] = defaultdict(dict)
     for run in runs:
-        first = grouped[_values(run, factors)].setdefault(run.seed, run)
-        if first is not run:
-            problems[str(run.folder.path)] = f"left out: it repeats {first.folder.path}"
+        seeds = grouped[_values(run, factors)]
+        kept, *repeats = sorted(
+            filter(None, [seeds.get(run.seed), run]), key=lambda r: r.record.status != "complete"
+        )
+        seeds[run.seed] = kept
+        problems |= {
+            str(r.folder.path): f"left out: it repeats {kept.folder.path}" for r in repeats
+        }
     conditions = [
         Condition(dict(zip(factors, values, strict=True)), [seeds[s] for s in sorted(seeds)])
         for values, seeds in grouped.items()
@@ -112,12 +117,15 @@ def _find_runs(folders: Sequence[Path]) -> tuple[list[Run], dict[str, str]]:
 
 
 def _factors(runs: Sequence[Run], swept: Sequence[str]) -> list[str]:
-    """The settings that differ, less those that only follow from a factor of their own group."""
+    """The settings that differ, less those that nobody set and that follow from their group."""
     keys = dict.fromkeys([*swept, *(key for run in runs for key in run.settings)])
     factors: list[str] = []
     for key in keys:
         group = key.split(".")[0]
         related = [factor for factor in factors if factor.split(".")[0] == group]
+        was_set = {run.record.overrides.get(key) for run in runs}
+        if len(was_set) > 1 or key in swept:
+            related = []
         combinations = {_values(run, [*related, key]) for run in runs}
         if len(combinations) > len({_values(run, related) for run in runs}):
             factors.append(key)

@@ -111,7 +111,10 @@ class BatchLearner(Learner):
         kind = torch.float64 if self.is_coarse else torch.float32
         sums = torch.zeros(units, images.shape[1], dtype=kind, device=self.device)
         for rows, block in blocks(images, self.device):
-            sums.index_add_(0, winners[rows], block.to(kind))
+            if sums.is_cuda:  # There, index_add_ adds in no fixed order.
+                sums.index_put_((winners[rows],), block.to(kind), accumulate=True)
+            else:
+                sums.index_add_(0, winners[rows], block.to(kind))
         counts = sums.new_zeros(units).index_add_(0, winners, sums.new_ones(len(winners)))
         weights = kernel.smooth(self.team.sum(counts)[:, None])
         return kernel.smooth(self.team.sum(sums)).div_(weights).float()

@@ -1,0 +1,94 @@
+"""The manual's commands and snippets run, and its links lead somewhere."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from support import ROOT, read_json
+
+from toposom.cli import main
+
+PAGES = [ROOT / "README.md", ROOT / "sweeps/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RUNNABLE = (
+    "your-images",
+    "backbones",
+    "methods",
+    "sweeps",
+    "file-formats",
+    "architecture",
+    "spatial-rsa",
+)
+QUICK = ["wandb.mode=disabled", "evaluation.permutations=19", "evaluation.bootstrap=20"]
+
+
+def blocks(page, language):
+    text = (ROOT / f"docs/{page}.md").read_text(encoding="utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+def made_quick(script, words):
+    """The command on small inputs, wherever it leaves them at their defaults."""
+    defaults = {
+        "stimuli": ["stimuli=folder", "stimuli.folder.root=lab/stimuli"],
+        "analyses": ["analyses=[selectivity,synthesis]"],
+    }
+    if script == "train":
+        defaults["images"] = ["images=folder", "images.root=lab/training", "map.shape=[4,6]"]
+        defaults["backbone"] = ["backbone=pixels"]
+    chosen = {word.split("=")[0] for word in words}
+    if "experiment" in chosen:
+        defaults = {"backbone": ["backbone=untrained"]}
+    extra = [word for key, more in defaults.items() if key not in chosen for word in more]
+    small = ["backbone.image_size=32"] * ("checkpoint" not in chosen)
+    return [*words, *extra, *small, *QUICK]
+
+
+@pytest.fixture
+def workspace(lab, monkeypatch, tmp_path):
+    shutil.copytree(lab.root, "lab")
+    shutil.copytree(ROOT / "tests/fixtures/run_v1", "runs/first")
+    files = {
+        "lab/labels.csv": blocks("your-images", "csv")[0],
+        "my_conf/stimuli/colors.yaml": blocks("your-images", "yaml")[0],
+        "my_conf/analyses/sparseness.yaml": blocks("architecture", "yaml")[0],
+        "my_analysis.py": blocks("architecture", "python")[0],
+    }
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+    monkeypatch.syspath_prepend(tmp_path)
+
+
+@pytest.mark.usefixtures("workspace")
+@pytest.mark.parametrize("page", RUNNABLE)
+def test_commands(command, page):
+    lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
+    assert lines
+    for line in lines:
+        match shlex.split(line.removeprefix("PYTHONPATH=. ")):
+            case ["toposom", *words]:
+                main(words)
+            case ["python", script, *words]:
+                name = script.removesuffix(".py")
+                assert command(name, *made_quick(name, words)) == 0, line
+            case _:
+                pytest.fail(f"Cannot run {line}")
+    assert all(read_json(path)["status"] == "complete" for path in Path().rglob("run.json"))
+
+
+@pytest.mark.filterwarnings("ignore:.*LeafSpec", "ignore:.*(GPU|MPS) available")
+@pytest.mark.usefixtures("workspace")
+def test_python_snippets():
+    names = {}
+    exec("\n".join(blocks("python-api", "python")), names)
+    assert names["pixels"].grad.any()
+    assert names["rho"].shape == (6, 7, 7)
+    assert names["clustering"] > 0.5
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []

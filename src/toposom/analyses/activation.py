@@ -7,9 +7,10 @@ import numpy as np
 import torch
 
 from toposom.analyses.evidence import Evidence, groups_of
-from toposom.analyses.findings import Findings, Plot
+from toposom.analyses.findings import Findings
 from toposom.arrays import as_array
 from toposom.data.decoding import WHITE, read_image
+from toposom.plots.canvas import Plot
 from toposom.plots.maps import activation_maps
 
 EXAMPLES = 4

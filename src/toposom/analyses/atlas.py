@@ -8,10 +8,11 @@ import torch
 from PIL import ImageOps
 
 from toposom.analyses.evidence import Evidence
-from toposom.analyses.findings import Findings, Plot
+from toposom.analyses.findings import Findings
 from toposom.arrays import Array, as_array, as_tensor
 from toposom.data.decoding import read_image
 from toposom.data.image_set import ImageSet
+from toposom.plots.canvas import Plot
 from toposom.plots.maps import mosaic
 from toposom.som.rows import blocks
 

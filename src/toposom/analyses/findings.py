@@ -1,26 +1,15 @@
 """What an analysis returns."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from math import isfinite
 
-from matplotlib.figure import Figure
-
 from toposom.arrays import Array
 from toposom.metrics.inference import Estimate
+from toposom.plots.canvas import Plot
 
 
 class Skipped(Exception):
     """The run lacks what an analysis needs. The message says what, in one line."""
-
-
-@dataclass(frozen=True)
-class Plot:
-    name: str
-    title: str
-    caption: str
-    """How to read it."""
-    draw: Callable[[], Figure]
 
 
 @dataclass

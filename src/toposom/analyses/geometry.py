@@ -5,9 +5,10 @@ from functools import partial
 import numpy as np
 
 from toposom.analyses.evidence import Evidence, groups_of
-from toposom.analyses.findings import Findings, Plot, Skipped
+from toposom.analyses.findings import Findings, Skipped
 from toposom.metrics.geometry import classical_mds, correlation_rdm
 from toposom.metrics.rsa import rdm_correlation
+from toposom.plots.canvas import Plot
 from toposom.plots.geometry import rdms_and_embeddings
 
 MAX_IMAGES = 3000

@@ -7,11 +7,12 @@ from functools import partial
 import numpy as np
 
 from toposom.analyses.evidence import Evidence
-from toposom.analyses.findings import Findings, Plot, Skipped
+from toposom.analyses.findings import Findings, Skipped
 from toposom.analyses.preference import preference_map
 from toposom.arrays import as_array
 from toposom.metrics import overlap as measure
 from toposom.metrics.selectivity import dprime
+from toposom.plots.canvas import Plot
 from toposom.plots.charts import Chart, Curve, line_charts
 from toposom.plots.maps import preference_maps
 

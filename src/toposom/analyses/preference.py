@@ -5,11 +5,12 @@ from functools import partial
 import numpy as np
 
 from toposom.analyses.evidence import Evidence, two_way
-from toposom.analyses.findings import Findings, Plot
+from toposom.analyses.findings import Findings
 from toposom.arrays import Array, as_array
 from toposom.data.image_set import Contrast, ImageSet
 from toposom.metrics import preference as measure
 from toposom.metrics.selectivity import t_statistic
+from toposom.plots.canvas import Plot
 from toposom.plots.charts import sorted_responses
 from toposom.plots.maps import PreferenceMap, preference_maps
 

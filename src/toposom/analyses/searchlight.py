@@ -5,11 +5,12 @@ from functools import partial
 import numpy as np
 
 from toposom.analyses.evidence import Evidence
-from toposom.analyses.findings import Findings, Plot
+from toposom.analyses.findings import Findings
 from toposom.analyses.spatial_rsa import add_rho_map, all_subjects, by_roi, sets_with_brain_data
 from toposom.metrics.geometry import correlation_rdm
 from toposom.metrics.inference import ALPHA, t_interval
 from toposom.metrics.rsa import rdm_correlation, searchlight_rsa
+from toposom.plots.canvas import Plot
 from toposom.plots.maps import signed_maps
 
 

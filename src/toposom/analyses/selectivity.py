@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from toposom.analyses.evidence import Evidence, two_way
-from toposom.analyses.findings import Findings, Plot
+from toposom.analyses.findings import Findings
 from toposom.analyses.preference import MAX_PANELS
 from toposom.arrays import Array
 from toposom.data.image_set import Contrast, ImageSet
@@ -18,6 +18,7 @@ from toposom.metrics.selectivity import (
     permutation_test,
     selectivity_index,
 )
+from toposom.plots.canvas import Plot
 from toposom.plots.maps import signed_maps
 
 NO_DPRIME = "a condition has only one image, or no unit's response varies"

@@ -5,12 +5,13 @@ from functools import partial
 import numpy as np
 
 from toposom.analyses.evidence import Evidence, Shown, groups_of
-from toposom.analyses.findings import Findings, Plot, Skipped
+from toposom.analyses.findings import Findings, Skipped
 from toposom.arrays import Array
 from toposom.features.cache import Entry
 from toposom.metrics import rsa
 from toposom.metrics.geometry import classical_mds, correlation_rdm
 from toposom.metrics.inference import ALPHA, sign_flip_test, t_interval
+from toposom.plots.canvas import Plot
 from toposom.plots.charts import Chart, Curve, line_charts
 from toposom.plots.geometry import rdms_and_embeddings
 from toposom.plots.maps import map_table

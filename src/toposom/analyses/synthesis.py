@@ -9,8 +9,9 @@ from torch.nn import functional
 
 from toposom.analyses.atlas import best_images
 from toposom.analyses.evidence import Evidence
-from toposom.analyses.findings import Findings, Plot
+from toposom.analyses.findings import Findings
 from toposom.arrays import as_array, as_tensor
+from toposom.plots.canvas import Plot
 from toposom.plots.maps import mosaic
 from toposom.synthesis import color_basis, synthesize
 

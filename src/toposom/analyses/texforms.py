@@ -5,12 +5,13 @@ from functools import partial
 import numpy as np
 
 from toposom.analyses.evidence import Evidence
-from toposom.analyses.findings import Findings, Plot
+from toposom.analyses.findings import Findings
 from toposom.analyses.preference import preference_map
 from toposom.analyses.selectivity import NO_DPRIME
 from toposom.arrays import as_array
 from toposom.metrics.preference import paired_map_correlation
 from toposom.metrics.selectivity import dprime
+from toposom.plots.canvas import Plot
 from toposom.plots.maps import preference_maps
 
 FLAT = "one of the two maps is the same in all units"

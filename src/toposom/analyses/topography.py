@@ -7,12 +7,13 @@ from itertools import combinations
 import numpy as np
 
 from toposom.analyses.evidence import Evidence, two_way
-from toposom.analyses.findings import Findings, Plot
+from toposom.analyses.findings import Findings
 from toposom.analyses.preference import MAX_COLORS
 from toposom.analyses.selectivity import NO_DPRIME
 from toposom.arrays import Array, as_array
 from toposom.metrics import spatial
 from toposom.metrics.selectivity import dprime
+from toposom.plots.canvas import Plot
 from toposom.plots.charts import Chart, Curve, line_charts
 
 FLAT = "the d′ map is undefined, flat or too small"

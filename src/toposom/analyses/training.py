@@ -5,9 +5,10 @@ from functools import partial
 import numpy as np
 
 from toposom.analyses.evidence import NO_MAP, Evidence
-from toposom.analyses.findings import Findings, Plot, Skipped
+from toposom.analyses.findings import Findings, Skipped
 from toposom.arrays import as_array
 from toposom.metrics.spatial import correlation_by_distance
+from toposom.plots.canvas import Plot
 from toposom.plots.charts import Chart, Curve, line_charts, sheet_stages
 
 

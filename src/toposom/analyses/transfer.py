@@ -6,11 +6,12 @@ from functools import partial
 import numpy as np
 
 from toposom.analyses.evidence import Evidence
-from toposom.analyses.findings import Findings, Plot, Skipped
+from toposom.analyses.findings import Findings, Skipped
 from toposom.analyses.selectivity import NO_DPRIME
 from toposom.arrays import as_array
 from toposom.metrics.inference import bootstrap_counts, percentile_interval
 from toposom.metrics.selectivity import Responses, dprime, permutation_test
+from toposom.plots.canvas import Plot
 from toposom.plots.charts import mean_bars
 
 

@@ -5,13 +5,14 @@ from functools import partial
 import numpy as np
 
 from toposom.analyses.evidence import Evidence
-from toposom.analyses.findings import Findings, Plot
+from toposom.analyses.findings import Findings
 from toposom.arrays import Array, as_tensor
 from toposom.data.contrasts import select
 from toposom.data.rdms import read_rdms
 from toposom.metrics.geometry import classical_mds, correlation_rdm, tripartite_index
 from toposom.metrics.inference import bootstrap_counts, percentile_interval, t_interval
 from toposom.metrics.rsa import noise_ceiling, rdm_correlation
+from toposom.plots.canvas import Plot
 from toposom.plots.geometry import rdms_and_embeddings
 
 GROUPS = {

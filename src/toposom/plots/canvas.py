@@ -6,6 +6,7 @@ Panels have fixed sizes in inches: an automatic layout would draw every figure t
 import io
 import textwrap
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
@@ -50,6 +51,15 @@ _COLORS = {
 }
 _SPARE = ("#1f63c6", "#f08200", "#1b8a3f", "#d62728", "#7b3294", "#8c564b", "#e05fb0", "#0f9fb5")
 _NEUTRAL = "#333333"
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    title: str
+    caption: str
+    """How to read it."""
+    draw: Callable[[], Figure]
 
 
 def colors_of(names: Sequence[str]) -> list[str]:

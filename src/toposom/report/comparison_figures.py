@@ -1,29 +1,20 @@
 """The figures of a comparison: aligned maps, their agreement, and spatial RSA by layer."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import partial
 from itertools import combinations, product
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from toposom.arrays import Array
 from toposom.metrics.alignment import align
+from toposom.plots.canvas import Plot
 from toposom.plots.charts import Chart, Curve, line_charts
 from toposom.plots.maps import labelled_matrix, map_table
 from toposom.report.scorecard import MOTIFS
 from toposom.report.study import Condition, Run, Study
 
 MAX_CONTRASTS = 5
-
-
-@dataclass(frozen=True)
-class Illustration:
-    name: str
-    title: str
-    caption: str
-    draw: Callable[[], Figure]
 
 
 def shared_contrasts(study: Study) -> list[str]:
@@ -68,14 +59,14 @@ def agreement_matrix(study: Study) -> Array:
     return matrix
 
 
-def illustrations(study: Study) -> list[Illustration]:
+def illustrations(study: Study) -> list[Plot]:
     found = []
     if contrasts := shared_contrasts(study):
         names = [contrast.partition("/")[2] for contrast in contrasts]
         names = names if len(set(names)) == len(names) else contrasts
         maps = {k: dict(zip(names, v, strict=True)) for k, v in aligned_maps(study).items()}
         found.append(
-            Illustration(
+            Plot(
                 "maps",
                 "The maps side by side",
                 f"d′ for {', '.join(contrasts)}, from each condition's first seed. A map's "
@@ -86,7 +77,7 @@ def illustrations(study: Study) -> list[Illustration]:
         )
         if np.isfinite(matrix := agreement_matrix(study)).any():
             found.append(
-                Illustration(
+                Plot(
                     "agreement",
                     "How well the maps agree",
                     "The mean correlation of two runs' d′ maps, under the best of the grid's "
@@ -98,7 +89,7 @@ def illustrations(study: Study) -> list[Illustration]:
             )
     if charts := _rsa_charts(study):
         found.append(
-            Illustration(
+            Plot(
                 "spatial_rsa",
                 "Spatial RSA by layer",
                 "Means over subjects for each backbone's layers, in order of depth. These do not "

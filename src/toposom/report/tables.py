@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from natsort import natsorted
+
 from toposom.report.scorecard import Metrics, scorecard, with_interval
 
 
@@ -73,6 +75,6 @@ def _table(title: str, columns: Mapping[str, str], metrics: Metrics) -> Table:
             with_interval(metrics, k) if (k := f"{folder}/{n}") in metrics else ""
             for n in columns.values()
         ]
-        for folder in folders
+        for folder in natsorted(folders)
     ]
     return Table(title, ["", *columns], rows)

@@ -75,15 +75,20 @@ def principal_axes(
     """Up to `count` axes as columns, and their variances, by randomized subspace iteration."""
     width = min(count + spare, *centered.shape)
     start = random.standard_normal((len(centered), width), dtype=np.float32)
-    axes = torch.linalg.qr(centered.T @ torch.from_numpy(start).to(centered.device)).Q
+    axes = _orthonormal(centered.T @ torch.from_numpy(start).to(centered.device))
     for _ in range(passes):
-        axes = torch.linalg.qr(centered.T @ (centered @ axes)).Q
+        axes = _orthonormal(centered.T @ (centered @ axes))
     scores = (centered @ axes).double()
     variances, rotation = torch.linalg.eigh(scores.T @ scores / (len(centered) - 1))
     axes = axes @ rotation.flip(1)[:, :count].float()
     # A sign that depends on the axis alone lets seeds agree in orientation.
     axes *= torch.where((axes**3).sum(0) < 0, -1, 1)
     return axes, variances.flip(0)[:count].clamp_min(0).float()
+
+
+def _orthonormal(columns: torch.Tensor) -> torch.Tensor:
+    # In float32 the result depends on the number of threads, and one changed winner changes a map.
+    return torch.linalg.qr(columns.double()).Q.float()
 
 
 def require_finite(features: torch.Tensor) -> None:

@@ -58,7 +58,8 @@ def compare(folders: list[Path], out: Path, wandb: bool, project: str) -> None:
 
     study = read_study(folders)
     figures, table = write_comparison(study, out), summary_table(study)
-    print(table.transposed().as_text(most=20) if len(table.rows) <= 6 else table.as_text(most=40))
+    parts = (replace(table, rows=table.rows[i : i + 4]) for i in range(0, len(table.rows), 4))
+    print("\n\n".join(part.transposed().as_text(most=20) for part in parts))
     if study.unswept:
         print(f"\nThe runs differ in settings that no sweep named: {listed(study.unswept)}.")
     for folder, problem in study.problems.items():

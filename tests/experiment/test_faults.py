@@ -1,11 +1,14 @@
 import pkgutil
 import signal
+import subprocess
 import sys
+import time
 from pathlib import Path
 
+import psutil
 import pytest
 import torch
-from support import read_json, read_wandb, run_script
+from support import ROOT, read_json, read_wandb, run_script
 
 from toposom.cli import main
 from toposom.run_folder import RunFolder
@@ -81,6 +84,24 @@ def test_the_other_rules_resume_exactly_in_a_new_folder(
     assert command("train", *overrides, "hydra.run.dir=run") == 0
     assert "Resuming the fit after epoch 4." in capsys.readouterr().err
     assert_same_as_unbroken(command, monkeypatch, overrides)
+
+
+@needs_signals
+def test_a_terminated_sweep_takes_its_workers_with_it(lab):
+    slow = ["rule=online", "rule.epochs=100000", "seed=0,1", "hydra/launcher=parallel"]
+    command = [sys.executable, ROOT / "train.py", "-m", *settings(lab), *slow]
+    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as sweep:
+        while sweep.poll() is None and len(list(Path().glob("cache/fits/*.ckpt"))) < 2:
+            time.sleep(0.2)
+        workers = sweep.children(recursive=True)
+        sweep.terminate()
+        assert sweep.wait() == 143
+    _, left = psutil.wait_procs(workers, timeout=5)
+    running = [each for each in left if each.status() != psutil.STATUS_ZOMBIE]
+    for each in running:
+        each.kill()
+    assert len(workers) >= 2
+    assert running == []
 
 
 def test_a_finished_run_is_neither_redone_nor_replaced(command, lab, capsys):

@@ -10,7 +10,7 @@ from toposom.arrays import Array, as_tensor
 from toposom.data.contrasts import select
 from toposom.data.rdms import read_rdms
 from toposom.metrics.geometry import classical_mds, correlation_rdm, tripartite_index
-from toposom.metrics.inference import bootstrap_counts, percentile_interval, t_interval
+from toposom.metrics.inference import Estimate, bootstrap_counts, percentile_interval, t_interval
 from toposom.metrics.rsa import noise_ceiling, rdm_correlation
 from toposom.plots.canvas import Plot
 from toposom.plots.geometry import rdms_and_embeddings
@@ -55,7 +55,10 @@ def tripartite(evidence: Evidence, brain_file: str) -> Findings:
     drawn = np.stack([bootstrap_counts(mask, evidence.bootstrap, random) for mask in conditions], 1)
     rdm, resampled = rdm_of(np.array(conditions)), np.array([index(rdm_of(each)) for each in drawn])
     findings = Findings(arrays={"texforms/rdm": rdm, "texforms/human_rdm": human_mean})
-    findings.add("texforms/tripartite_index", percentile_interval(index(rdm), resampled), NO_SIZE)
+    estimate = percentile_interval(index(rdm), resampled)
+    # A ratio whose denominator vanishes in many resamples means nothing.
+    is_clear = np.isfinite(estimate.low)
+    findings.add("texforms/tripartite_index", estimate if is_clear else Estimate(), NO_SIZE)
     # Resampling five images a condition only ever lowers ρ, so its interval is over subjects.
     findings.add("texforms/brain_rho", rdm_correlation(rdm, human_mean[None])[0], NO_RDM)
     findings.add("texforms/brain_rho_subjects", t_interval(rdm_correlation(rdm, human)), NO_RDM)

@@ -1,7 +1,5 @@
 """From the categories and contrasts that a set's YAML declares to masks over its images."""
 
-import re
-import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,23 +8,10 @@ from natsort import natsorted
 
 from toposom.arrays import Array
 from toposom.data.image_set import Contrast
+from toposom.data.names import fold, fold_label
 from toposom.errors import InputError, suggestion
 
 REST = "rest"
-
-
-def fold(text: object) -> str:
-    """The form in which names and labels are compared: case and spacing do not count."""
-    return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
-
-
-def fold_label(text: object) -> str:
-    """As `fold`, and a whole number is one label however a spreadsheet wrote it: 2, 2.0, 2e+00."""
-    label = fold(text)
-    if re.fullmatch(r"-?\d+([.,]00?|(\.\d+)?e\+\d\d)", label):
-        number = float(label.replace(",", "."))
-        return str(int(number)) if number.is_integer() else label
-    return label
 
 
 def select(labels: Mapping[str, Array], selector: Any) -> Array:

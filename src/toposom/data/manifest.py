@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from toposom.arrays import Array
-from toposom.data.contrasts import fold, fold_label
-from toposom.data.names import match_files
+from toposom.data.names import fold, fold_label, match_files
 from toposom.data.tables import Row, read_table
 from toposom.errors import InputError, listed
 

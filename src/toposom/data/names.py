@@ -1,11 +1,29 @@
-"""Finding the image that a table's or an RDM's name for it stands for."""
+"""Names as people write them: when two are the same, and which image one stands for."""
 
+import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from toposom.data.contrasts import fold
 from toposom.errors import InputError, listed
+
+NAME_HINT = re.compile(r"name|file|image|img|stim|cond|label|item|^ids?$", re.IGNORECASE)
+"""Variables and columns whose whole numbers identify images."""
+
+
+def fold(text: object) -> str:
+    """The form in which names and labels are compared: case and spacing do not count."""
+    return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
+
+
+def fold_label(text: object) -> str:
+    """As `fold`, and a whole number is one label however a spreadsheet wrote it: 2, 2.0, 2e+00."""
+    label = fold(text)
+    if re.fullmatch(r"-?\d+([.,]00?|(\.\d+)?e\+\d\d)", label):
+        number = float(label.replace(",", "."))
+        return str(int(number)) if number.is_integer() else label
+    return label
 
 
 def match_files(names: Sequence[str], files: Sequence[str], source: Path) -> list[int]:

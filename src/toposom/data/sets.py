@@ -10,12 +10,13 @@ import numpy as np
 from toposom.arrays import Array
 from toposom.data.brain import load_roi
 from toposom.data.catalog import CATALOG
-from toposom.data.contrasts import fold, make_categories, make_contrasts
+from toposom.data.contrasts import make_categories, make_contrasts
 from toposom.data.emoji import emoji_folder
 from toposom.data.fetch import fetch
 from toposom.data.image_set import ImageSet
 from toposom.data.listing import list_images
 from toposom.data.manifest import read_manifest
+from toposom.data.names import fold
 from toposom.errors import InputError, listed
 from toposom.folders import set_folder
 from toposom.progress import notice

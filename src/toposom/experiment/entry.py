@@ -2,9 +2,7 @@
 
 import gc
 import os
-import signal
 import sys
-import threading
 from collections.abc import Callable
 from functools import cache
 from typing import Any, cast
@@ -16,15 +14,26 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from toposom.errors import InputError, explained
-from toposom.experiment.process import prepare_process
+from toposom.experiment.process import exit_on_sigterm, prepare_process
 
 
-def _train(config: DictConfig) -> None:
-    _run("train", config)
+def train() -> None:
+    _main("train")
 
 
-def _evaluate(config: DictConfig) -> None:
-    _run("evaluate", config)
+def evaluate() -> None:
+    _main("evaluate")
+
+
+def _main(command: str) -> None:
+    # In the launching process too, so that a terminated sweep takes its workers with it.
+    exit_on_sigterm()
+
+    @hydra.main("pkg://toposom.conf", command, version_base="1.3")
+    def job(config: DictConfig) -> None:
+        _run(command, config)
+
+    job()
 
 
 @cache
@@ -41,9 +50,7 @@ def _import_job() -> Callable[[str, dict[str, Any]], None]:
 
 
 def _run(command: str, config: DictConfig) -> None:
-    if threading.current_thread() is threading.main_thread():
-        # Left to Lightning, a terminated run would exit with 0.
-        signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    exit_on_sigterm()
     prepare_process()
     try:
         if missing := OmegaConf.missing_keys(config):
@@ -57,7 +64,3 @@ def _run(command: str, config: DictConfig) -> None:
             # Hydra runs the other jobs, then exits with this error.
             raise CompactHydraException(explained(error)) from None
         sys.exit(1)
-
-
-train = hydra.main("pkg://toposom.conf", "train", version_base="1.3")(_train)
-evaluate = hydra.main("pkg://toposom.conf", "evaluate", version_base="1.3")(_evaluate)

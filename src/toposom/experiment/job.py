@@ -19,7 +19,7 @@ from toposom.experiment.settings import checked
 from toposom.experiment.tracker import Tracker
 from toposom.experiment.trainer import is_follower
 from toposom.model import CorticalMap
-from toposom.report.tables import detail_tables, motif_table
+from toposom.report.tables import summary
 from toposom.run_folder import Record, RunFolder
 
 LIBRARIES = "toposom torch torchvision timm pytorch-lightning hydra-core wandb numpy scipy pillow"
@@ -51,10 +51,10 @@ def run_job(command: str, config: dict[str, Any]) -> None:
             plan.run(ImageData(plan.inputs), None)
             return
         if _is_already_done(folder, record):
-            print(f"This run is already complete.\n{_summary(folder)}")
+            print(f"This run is already complete.\n{summary(folder)}")
             return
         _lead(plan, analyses, launch, record)
-    print(_summary(folder))
+    print(summary(folder))
     if record.failures:
         raise InputError(f"{listed(record.failures)} failed; all else is in {folder.path}.")
     plan.clean_up()
@@ -164,15 +164,3 @@ def _name(launch: Launch, choices: dict[str, str], config: dict[str, Any]) -> st
         return ",".join(f"{key}={value}" for key, value in varied.items())
     backbone = choices["backbone"]
     return config["backbone"]["name"] if backbone in ("timm", "torchvision") else backbone
-
-
-def _summary(folder: RunFolder) -> str:
-    metrics = folder.metrics()
-    motifs = motif_table(metrics)
-    # The scorecard stands for the contrasts only where it covers most motifs.
-    tables = [motifs] if len(motifs.rows) > 3 else detail_tables(metrics)[:2]
-    errors = [
-        f"{k[4:].replace('_', ' ')} {v:.4g}" for k, v in metrics.items() if k.startswith("som/")
-    ]
-    files = f"Run folder: {folder.path}\nReport:     {folder.report}"
-    return "\n\n".join(filter(None, [*(t.as_text() for t in tables), ", ".join(errors), files]))

@@ -2,7 +2,9 @@
 
 import io
 import os
+import signal
 import sys
+import threading
 
 
 def prepare_process() -> None:
@@ -12,3 +14,9 @@ def prepare_process() -> None:
     # A log file on Windows may have no ρ or ′.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+
+
+def exit_on_sigterm() -> None:
+    """Left to Lightning, a terminated run would exit with 0."""
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from natsort import natsorted
 
 from toposom.report.scorecard import Metrics, scorecard, with_interval
+from toposom.run_folder import RunFolder
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,19 @@ def detail_tables(metrics: Metrics) -> list[Table]:
     }
     tables = (_table(title, columns, metrics) for title, columns in layouts.items())
     return [table for table in tables if table.rows]
+
+
+def summary(folder: RunFolder) -> str:
+    """What a run prints at its end."""
+    metrics = folder.metrics()
+    motifs = motif_table(metrics)
+    # The scorecard stands for the contrasts only where it covers most motifs.
+    tables = [motifs] if len(motifs.rows) > 3 else detail_tables(metrics)[:2]
+    errors = [
+        f"{k[4:].replace('_', ' ')} {v:.4g}" for k, v in metrics.items() if k.startswith("som/")
+    ]
+    files = f"Run folder: {folder.path}\nReport:     {folder.report}"
+    return "\n\n".join(filter(None, [*(t.as_text() for t in tables), ", ".join(errors), files]))
 
 
 def _table(title: str, columns: Mapping[str, str], metrics: Metrics) -> Table:

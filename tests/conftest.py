@@ -23,6 +23,11 @@ settings.load_profile("seeded")
 PUBLISHED = Path(os.environ.get("TOPOSOM_DATA") or "missing").absolute()
 
 
+def pytest_collection_modifyitems(items):
+    # Started last, a long test would leave the other process idle.
+    items.sort(key=lambda item: item.get_closest_marker("long") is None)
+
+
 @pytest.fixture(autouse=True)
 def _own_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("TOPOSOM_CACHE", str(tmp_path / "cache"))

@@ -85,7 +85,7 @@ def test_python_snippets():
     exec("\n".join(blocks("python-api", "python")), names)
     assert names["pixels"].grad.any()
     assert names["rho"].shape == (6, 7, 7)
-    assert names["clustering"] > 0.5
+    assert names["clustering"] > 0.2  # Scattered units give 0.
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

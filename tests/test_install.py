@@ -43,6 +43,7 @@ def install(requirement, target):
     return environment
 
 
+@pytest.mark.long
 def test_the_wheel_runs_the_embedded_default(source, tmp_path):
     run(sys.executable, "-m", "build", "--wheel", "--outdir", "dist", source)
     (wheel,) = (tmp_path / "dist").glob("*.whl")

@@ -26,6 +26,7 @@ EXPECTED = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.usefixtures("published")
 def test_the_published_experiment_gives_every_analysis_and_the_known_values(command):
     assert command("train", "experiment=published", "wandb.mode=disabled", "hydra.run.dir=run") == 0

@@ -32,7 +32,6 @@ class Tracker:
         if self._run is None and settings["mode"] == "online":
             notice("Logging offline instead; `wandb sync` can upload the run later.")
             with self._guarded():
-                wandb.teardown()
                 self._start({**settings, "mode": "offline"}, folder, identity)
 
     def log(

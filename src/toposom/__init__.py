@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from toposom.data.brain.rdms import read_rdms
     from toposom.data.decoding import read_image
-    from toposom.data.rdms import read_rdms
     from toposom.errors import InputError
     from toposom.metrics.rsa import spatial_rsa
     from toposom.model import load
@@ -18,7 +18,7 @@ _HOMES = {
     "fit_map": "som.fit",
     "load": "model",
     "read_image": "data.decoding",
-    "read_rdms": "data.rdms",
+    "read_rdms": "data.brain.rdms",
     "spatial_rsa": "metrics.rsa",
 }
 

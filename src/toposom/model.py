@@ -1,7 +1,7 @@
 """A saved map: its checkpoint, and the module of backbone and codebook that it describes."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,7 @@ from torch import nn
 from torch.nn import functional
 
 from toposom.backbones.backbone import Backbone, Tap
-from toposom.backbones.factory import build_backbone
-from toposom.backbones.spec import BackboneSpec
+from toposom.backbones.saved import restore_backbone
 from toposom.errors import InputError
 from toposom.som.codebook import Codebook
 from toposom.som.grid import Grid
@@ -53,19 +52,6 @@ class CorticalMap(nn.Module):
         return functional.interpolate(square, preprocessing.size, mode=mode, antialias=True)
 
 
-def describe_backbone(backbone: Backbone, tap: Tap) -> dict[str, Any]:
-    """What a checkpoint needs to build the same backbone again, in plain values."""
-    spec = replace(backbone.spec, preprocessing=asdict(backbone.preprocessing))
-    if spec.weights is not None:
-        spec = replace(spec, weights=str(Path(spec.weights).expanduser().absolute()))
-    return {
-        "backbone": asdict(spec),
-        "weights_digest": backbone.digest,
-        "layer": tap.layer.name,
-        "pool": tap.pool,
-    }
-
-
 @dataclass(frozen=True, eq=False)
 class SavedMap:
     model: CorticalMap
@@ -84,25 +70,14 @@ def read_checkpoint(
     checkpoint = _read_plain(path)
     try:
         saved, state = checkpoint["toposom"], checkpoint["state_dict"]
-        spec = BackboneSpec(**saved["backbone"])
         grid = Grid(*saved["shape"])
         readout = readout or saved["readout"]
         codebook = Codebook(grid, state["codebook.weight"], state["codebook.mean"], readout)
-        layer, pool, digest = saved["layer"], saved["pool"], saved["weights_digest"]
         record = saved["config"], saved["choices"], Trace(**saved["trace"]), saved["images_digest"]
         normalize = saved["config"]["features"]["normalize_stimuli"]
     except (KeyError, TypeError) as error:
         raise InputError(f"{path} is not a whole toposom checkpoint ({error}).") from error
-    if weights is not None:
-        backbone = build_backbone(replace(spec, weights=str(weights)))
-    else:
-        backbone = build_backbone(spec, saved.get("backbone_state"))
-    if backbone.digest != digest:
-        raise InputError(
-            f"{path} was trained on other weights of {spec.name} (digest {digest[:12]}, "
-            f"not {backbone.digest[:12]}). Set backbone.weights to the original file."
-        )
-    model = CorticalMap(backbone, backbone.tap(layer, pool), codebook, normalize)
+    model = CorticalMap(*restore_backbone(saved, weights=weights), codebook, normalize)
     return SavedMap(model.eval(), *record)
 
 

@@ -17,9 +17,9 @@ from toposom.analyses.spatial_rsa import spatial_rsa
 from toposom.analyses.texforms import texforms
 from toposom.analyses.topography import topography
 from toposom.analyses.transfer import transfer
+from toposom.data.brain.rdms import RDMs
 from toposom.data.contrasts import make_categories, make_contrasts
 from toposom.data.image_set import ImageSet
-from toposom.data.rdms import RDMs
 from toposom.model import CorticalMap
 from toposom.plots.canvas import render
 from toposom.report.scorecard import scorecard

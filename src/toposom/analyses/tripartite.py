@@ -7,8 +7,8 @@ import numpy as np
 from toposom.analyses.evidence import Evidence
 from toposom.analyses.findings import Findings
 from toposom.arrays import Array, as_tensor
+from toposom.data.brain.rdms import read_rdms
 from toposom.data.contrasts import select
-from toposom.data.rdms import read_rdms
 from toposom.metrics.geometry import classical_mds, correlation_rdm, tripartite_index
 from toposom.metrics.inference import Estimate, bootstrap_counts, percentile_interval, t_interval
 from toposom.metrics.rsa import noise_ceiling, rdm_correlation

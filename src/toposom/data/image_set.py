@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 
 from toposom.arrays import Array
+from toposom.data.brain.region import Region
 from toposom.data.decoding import WHITE, Color
-from toposom.data.rdms import RDMs
 from toposom.errors import InputError, require_choice
 from toposom.progress import progress
 from toposom.storage import file_digest, value_digest
@@ -39,7 +39,7 @@ class ImageSet:
     categories: Mapping[str, Array] = field(default_factory=dict)
     """Disjoint masks. Each also has a contrast of its name, against the other categories."""
     contrasts: Mapping[str, Contrast] = field(default_factory=dict)
-    brain: Mapping[str, RDMs] = field(default_factory=dict)
+    brain: Mapping[str, Region] = field(default_factory=dict)
     """For each ROI, RDMs whose rows follow `files`."""
     background: Color = WHITE
     credit: str = ""

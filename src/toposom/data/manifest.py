@@ -19,7 +19,8 @@ class Manifest:
     files: list[str]
     """In the folder's natural order, so that sorting the table changes no result."""
     labels: dict[str, Array]
-    was_in_order: bool
+    row_order: list[str]
+    """The same files, as the table lists them."""
 
 
 def read_manifest(path: Path, files_in_folder: Sequence[str]) -> Manifest:
@@ -36,7 +37,7 @@ def read_manifest(path: Path, files_in_folder: Sequence[str]) -> Manifest:
         labels={
             name: np.array([fold_label(c) for c in cells])[order] for name, cells in columns.items()
         },
-        was_in_order=indices == sorted(indices),
+        row_order=[files_in_folder[index] for index in indices],
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from toposom.arrays import Array
-from toposom.data.brain import load_roi
+from toposom.data.brain.joining import load_roi
 from toposom.data.catalog import CATALOG
 from toposom.data.contrasts import make_categories, make_contrasts
 from toposom.data.emoji import emoji_folder
@@ -51,14 +51,14 @@ def load_stimulus_set(name: str, spec: SetSpec) -> ImageSet:
     home = _locate(name, spec)
     folder = home / spec.subfolder
     try:
-        files, labels, order_is_clear = _files_and_labels(folder, spec)
+        files, labels, manifest_order = _files_and_labels(folder, spec)
         declared = spec.categories or _default_categories(labels, spec)
         categories = make_categories(labels, declared) if declared else {}
         if isinstance(declared, str):
             _require_labelled(files, labels[fold(declared)], declared)
         contrasts = make_contrasts(labels, categories, spec.contrasts)
         brain = {
-            str(roi): load_roi(source, home, files, order_is_clear)
+            str(roi): load_roi(source, home, files, labels, manifest_order)
             for roi, source in spec.brain.items()
         }
     except InputError as error:
@@ -95,23 +95,25 @@ def _locate(name: str, spec: SetSpec) -> Path:
     return folder
 
 
-def _files_and_labels(folder: Path, spec: SetSpec) -> tuple[list[str], dict[str, Array], bool]:
-    """Also says whether unnamed RDM rows can only be in the order of the files."""
+def _files_and_labels(
+    folder: Path, spec: SetSpec
+) -> tuple[list[str], dict[str, Array], list[str] | None]:
+    """Also the files in the order of the manifest's rows, if there is one."""
     files = list_images(folder)
     if spec.manifest is not None:
         manifest = read_manifest(_manifest_path(folder, spec.manifest), files)
         if unlisted := sorted(set(files) - set(manifest.files)):
             notice(f"Left out, as the manifest does not list them: {listed(unlisted)}.")
-        return manifest.files, manifest.labels, manifest.was_in_order
+        return manifest.files, manifest.labels, manifest.row_order
     if spec.label_ranges:
-        return files, {"label": _range_labels(spec.label_ranges, len(files))}, True
+        return files, {"label": _range_labels(spec.label_ranges, len(files))}, None
     folders = [file.split("/")[:-1] for file in files]
     labels = {
         fold(level): np.array([parts[depth] if depth < len(parts) else "" for parts in folders])
         for depth, level in enumerate(spec.levels)
         if any(depth < len(parts) for parts in folders)
     }
-    return files, labels, True
+    return files, labels, None
 
 
 def _manifest_path(folder: Path, manifest: str) -> Path:

@@ -4,14 +4,13 @@ import io
 import time
 import zipfile
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import pytorch_lightning as pl
 import torch
 from pytorch_lightning.plugins.io import TorchCheckpointIO
 
 from toposom.backbones.backbone import Backbone
-from toposom.experiment.module import SOMModule
 from toposom.folders import cache_folder
 from toposom.parallel import Team
 from toposom.progress import notice
@@ -66,8 +65,4 @@ class SaveMap(pl.Callback):
         self.path, self.backbone = path, backbone
 
     def on_train_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
-        if self.backbone.spec.is_random:
-            # A seed does not give the same weights on every machine and version of torch.
-            state = {k: v.cpu() for k, v in self.backbone.network.state_dict().items()}
-            cast(SOMModule, pl_module).provenance["backbone_state"] = state
         trainer.save_checkpoint(self.path, weights_only=False)

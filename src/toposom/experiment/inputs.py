@@ -61,10 +61,7 @@ class Inputs:
                 "credit": images.credit,
                 "caveat": images.caveat,
                 "files": list(images.files) if whole else None,
-                "brain_rows": {
-                    roi: "joined by name" if rdms.image_names else "in the files' natural order"
-                    for roi, rdms in images.brain.items()
-                },
+                "brain_rows": {roi: region.joined for roi, region in images.brain.items()},
             }
             for images, whole in ((request.images, request.whole) for request in self.requests)
         ]

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import pytorch_lightning as pl
 
+from toposom.backbones.saved import describe_backbone
 from toposom.backbones.weights import weights_digest
 from toposom.errors import InputError, listed, require_choice
 from toposom.experiment.callbacks import FitQuality
@@ -16,7 +17,7 @@ from toposom.experiment.launch import Launch
 from toposom.experiment.module import SOMModule
 from toposom.experiment.recorder import Recorder
 from toposom.experiment.trainer import make_trainer
-from toposom.model import SavedMap, describe_backbone, read_checkpoint
+from toposom.model import SavedMap, read_checkpoint
 from toposom.progress import notice
 from toposom.run_folder import essentials
 from toposom.som.codebook import READOUTS

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from toposom.arrays import Array
+from toposom.data.brain.rdm_files import Stored, read_stored
 from toposom.data.names import NAME_HINT
-from toposom.data.rdm_files import Stored, read_stored
 from toposom.errors import InputError, require_choice
 
 MAX_SUBJECTS = 1000

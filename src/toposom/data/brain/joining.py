@@ -9,15 +9,22 @@ from typing import Any
 import numpy as np
 
 from toposom.arrays import Array
+from toposom.data.brain.rdms import RDMs, read_rdms
+from toposom.data.brain.region import Region
 from toposom.data.listing import natural_order
 from toposom.data.names import match_files
-from toposom.data.rdms import RDMs, read_rdms
 from toposom.errors import InputError, listed, require_choice, require_flag
 from toposom.progress import notice
 
 
-def load_roi(declared: Any, root: Path, files: Sequence[str], order_is_clear: bool) -> RDMs:
-    """RDMs whose rows follow `files`. They keep `image_names` only if joined by name.
+def load_roi(
+    declared: Any,
+    root: Path,
+    files: Sequence[str],
+    labels: Mapping[str, Array],
+    manifest_order: Sequence[str] | None,
+) -> Region:
+    """RDMs whose rows follow `files`, which `manifest_order` lists as a manifest does.
 
     `declared` is a path, or a mapping of `path` with `key`, `kind` or `names`. The path is
     relative to `root`, and may hold a * to take a file for each subject.
@@ -38,14 +45,15 @@ def load_roi(declared: Any, root: Path, files: Sequence[str], order_is_clear: bo
         named = _images_of_rows(rdms.image_names, files, path) if use_names else None
         if named is not None:
             order = np.argsort(named)
-        elif not order_is_clear:
+        elif manifest_order is not None and list(manifest_order) != list(files):
             raise InputError(
                 f"{path} names no images, and the manifest is not in the order of the file names, "
                 "so the rows could follow either. Save the names with the RDMs."
             )
         all_named &= named is not None
         stacks.append(_one_per_subject(rdms, path)[:, order][:, :, order])
-    return RDMs(np.concatenate(stacks), tuple(files) if all_named else None)
+    joined = "joined by name" if all_named else "in the files' natural order"
+    return Region(np.concatenate(stacks), joined)
 
 
 def _images_of_rows(names: Sequence[str] | None, files: Sequence[str], path: Path) -> Any:

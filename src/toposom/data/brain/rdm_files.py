@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from toposom.arrays import Array
-from toposom.data.matrix_tables import read_matrix
+from toposom.data.brain.matrix_tables import read_matrix
 from toposom.data.names import NAME_HINT
 from toposom.data.tables import TABLE_SUFFIXES
 from toposom.errors import InputError, first_line, listed, require_choice, suggestion

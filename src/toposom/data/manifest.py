@@ -8,10 +8,16 @@ import numpy as np
 
 from toposom.arrays import Array
 from toposom.data.names import fold, fold_label, match_files
-from toposom.data.tables import Row, read_table
+from toposom.data.tables import read_table
 from toposom.errors import InputError, listed
 
 FILE_COLUMNS = ("file", "filename", "file name", "file_name", "path", "image")
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int
+    cells: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +31,7 @@ class Manifest:
 
 def read_manifest(path: Path, files_in_folder: Sequence[str]) -> Manifest:
     """Column names and labels come back in lower case."""
-    header, rows = _split_header(path, read_table(path))
+    header, rows = _split_header(path, [Row(n, c) for n, *c in read_table(path).itertuples()])
     columns = {name: [row.cells[i] for row in rows] for i, name in enumerate(header) if name}
     names = columns.pop(next(name for name in FILE_COLUMNS if name in columns))
     if nameless := [row.number for row, name in zip(rows, names, strict=True) if not name]:

@@ -2,58 +2,88 @@
 
 import csv
 import io
-from dataclasses import dataclass
+import re
+from itertools import zip_longest
+from math import inf
 from pathlib import Path
+from typing import TYPE_CHECKING
 from zipfile import BadZipFile
 
-from toposom.errors import InputError, first_line
+import charset_normalizer
+
+from toposom.errors import InputError, first_line, listed, require_choice
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_NUMBER = r"([-+]?[\d.]+(e[-+]?\d+)?|nan?)"
+# Commas come last, because they also occur in numbers and labels.
+_LINES_WITH = {"\t": "\t", ";": ";", "|": r"\|", " ": rf"(?i)^([^,]* )?{_NUMBER} +{_NUMBER} *$"}
 
 
-@dataclass(frozen=True)
-class Row:
-    number: int
-    """As a spreadsheet shows it."""
-    cells: list[str]
+def read_table(path: Path, sheet: str | None = None) -> "DataFrame":
+    """A CSV, TSV or XLSX table as trimmed strings, with "" for a blank cell.
+
+    No row is taken as a header, and empty rows and columns are left out. The index holds the
+    row numbers that a spreadsheet shows, and the columns count from 0. Text such as NA stays
+    as it is, and a workbook's error cells read #N/A.
+
+    Args:
+        path: The file.
+        sheet: The name of a sheet, needed if a workbook has several with content.
+    """
+    sheets = read_sheets(path, sheet)
+    if len(sheets) > 1:
+        raise InputError(f"{path} has several sheets ({listed(sheets)}). Set `sheet` to one.")
+    return next(iter(sheets.values()))
 
 
-def read_table(path: Path) -> list[Row]:
-    """Rows of equal length with trimmed cells. Empty rows and columns are left out."""
+def read_sheets(path: Path, only: str | None = None) -> dict[str, "DataFrame"]:
+    """Each sheet with content, or `only` that one, as `read_table` gives it. Text is one sheet."""
+    import pandas as pd  # Slow to import, and most runs read no table.
+
     if path.suffix.lower() not in TABLE_SUFFIXES:
-        raise InputError(f"{path} is not a table. Save it as CSV UTF-8 or XLSX.")
+        raise InputError(f"{path} is not a table. Save it as CSV or XLSX.")
     try:
-        raw = _read_workbook(path) if path.suffix.lower() == ".xlsx" else _read_text(path)
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8 or XLSX.") from error
+        if path.suffix.lower() == ".xlsx":
+            options = {"header": None, "dtype": str, "na_filter": False, "engine": "openpyxl"}
+            book = pd.read_excel(path, sheet_name=None, **options)
+            sheets = {name: cells.fillna("#N/A") for name, cells in book.items()}
+        else:
+            columns = zip_longest(*_text_rows(path), fillvalue="")
+            sheets = {only or "": pd.DataFrame(list(columns), dtype=object).T}
     except (OSError, csv.Error, BadZipFile, KeyError) as error:
         raise InputError(f"Cannot read {path}: {first_line(error)}.") from error
-    width = max(map(len, raw), default=0)
-    padded = [[cell.strip() for cell in row] + [""] * (width - len(row)) for row in raw]
-    used = [column for column in range(width) if any(row[column] for row in padded)]
-    if not used:
+    if only is not None:
+        require_choice(f"sheet of {path}:", only, sheets)
+        sheets = {only: sheets[only]}
+    trimmed = {name: _trimmed(cells) for name, cells in sheets.items()}
+    if not (filled := {name: cells for name, cells in trimmed.items() if not cells.empty}):
         raise InputError(f"{path} is empty.")
-    return [Row(n, [row[c] for c in used]) for n, row in enumerate(padded, start=1) if any(row)]
+    return filled
 
 
-def _read_text(path: Path) -> list[list[str]]:
-    text = path.read_text(encoding="utf-8-sig")
-    if "\0" in text:
-        raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8 or XLSX.")
-    lines = [line for line in text.splitlines() if line.strip()]
-    # Commas come last, because they also occur in numbers and labels.
-    shared = (mark for mark in "\t;|" if 2 * sum(mark in line for line in lines) > len(lines))
-    delimiter = next(shared, ",")
-    return list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True))
-
-
-def _read_workbook(path: Path) -> list[list[str]]:
-    import pandas as pd  # Slow to import, and most runs read no workbook.
-
-    sheets = pd.read_excel(
-        path, sheet_name=None, header=None, dtype=str, na_filter=False, engine="openpyxl"
+def _text_rows(path: Path) -> list[list[str]]:
+    """Read by the csv module, as pandas refuses a header that is wider than a title above it."""
+    # The first that fits: by the library's own ranking, a lone € in UTF-8 is Windows-1252.
+    fitting = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=inf)
+    text = min(fitting, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+    if text is None or "\0" in str(text):
+        raise InputError(f"Cannot read {path} as text. Save it as CSV UTF-8 or XLSX.")
+    lines = list(io.StringIO(str(text), newline=None))
+    filled = [line for line in lines if line.strip()]
+    shared = (
+        mark
+        for mark, pattern in _LINES_WITH.items()
+        if 2 * sum(bool(re.search(pattern, line)) for line in filled) > len(filled)
     )
-    filled = {name: sheet for name, sheet in sheets.items() if not sheet.empty}
-    if len(filled) > 1:
-        raise InputError(f"{path} has several sheets ({', '.join(filled)}). Keep only one.")
-    return [row for sheet in filled.values() for row in sheet.to_numpy().tolist()]
+    return list(csv.reader(lines, delimiter=next(shared, ","), skipinitialspace=True))
+
+
+def _trimmed(cells: "DataFrame") -> "DataFrame":
+    cells = cells.map(str.strip).set_axis(cells.index + 1)
+    used = cells != ""
+    cells = cells.loc[used.any(axis=1), used.any(axis=0)]
+    return cells.set_axis(range(cells.shape[1]), axis=1)

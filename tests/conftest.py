@@ -68,7 +68,10 @@ def command(monkeypatch):
 
 @pytest.fixture
 def server(monkeypatch):
-    """A loopback server of `files`. `cut` holds how many answers for a path stop halfway."""
+    """A loopback server of `files`. `cut` holds how many answers for a path stop halfway.
+
+    A path whose content is None gets no answer.
+    """
     monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
 
@@ -79,6 +82,9 @@ def server(monkeypatch):
                 self.send_error(404)
                 return
             content = served.files[self.path]
+            if content is None:
+                self.rfile.read()  # Until the client hangs up.
+                return
             self.send_response(200)
             self.send_header("Content-Length", str(len(content)))
             self.end_headers()
@@ -90,7 +96,10 @@ def server(monkeypatch):
         def log_message(self, *arguments):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as served:
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 32
+
+    with Server(("127.0.0.1", 0), Handler) as served:
         served.files, served.cut, served.requests = {}, {}, []
         served.url = f"http://127.0.0.1:{served.server_port}"
         threading.Thread(target=served.serve_forever, args=(0.02,), daemon=True).start()

@@ -1,9 +1,12 @@
 import hashlib
+import os
 import signal
+import stat
 import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import quote, urlparse
 
 import numpy as np
 import pytest
@@ -11,36 +14,53 @@ from support import ROOT, tar_of
 
 from toposom import InputError
 from toposom.cli import main
-from toposom.data.catalog import CATALOG, Source
+from toposom.data.catalog import CATALOG, Archive, Source
+from toposom.data.emoji import emoji_folder
 from toposom.data.fetch import fetch
+from toposom.downloads import download
 from toposom.folders import set_folder
 from toposom.storage import folder_digest
 
 FILES = {"a.jpg": np.random.default_rng(0).bytes(50_000), "b/c.jpg": b"second"}
 LISTING = "".join(f"{hashlib.sha256(data).hexdigest()}  {name}\n" for name, data in FILES.items())
+DIGEST = hashlib.sha256(LISTING.encode()).hexdigest()
 MEMBERS = {f"repo-1/stimuli/{name}": data for name, data in FILES.items()} | {"repo-1/x.py": b""}
 FETCH = "from pathlib import Path; from toposom.data.fetch import *; fetch({!r}, Path('sets/demo'))"
 FOLDER = Path("sets/demo")
 
 
 @pytest.fixture
-def source(server):
+def archive(server):
     server.files["/set"] = tar_of(MEMBERS)
-    digest = hashlib.sha256(LISTING.encode()).hexdigest()
-    return Source(f"{server.url}/set", {"stimuli/(.+)": r"\1"}, digest)
+    return Source(Archive(f"{server.url}/set", "stimuli/(.+)"), 1, DIGEST)
+
+
+@pytest.fixture
+def singles(server):
+    server.files |= {f"/{name}": data for name, data in FILES.items()}
+    return Source({name: f"{server.url}/{name}" for name in FILES}, 1, DIGEST)
+
+
+@pytest.fixture(params=["archive", "singles"])
+def source(request):
+    return request.getfixturevalue(request.param)
 
 
 def stored(folder=FOLDER):
-    return {p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*.*")}
+    files = filter(Path.is_file, folder.rglob("*"))
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
-def test_the_command_downloads_once_and_retries_a_broken_transfer(server, source, monkeypatch):
+def test_the_command_states_the_size_downloads_once_and_retries(
+    server, source, monkeypatch, capsys
+):
     monkeypatch.setitem(CATALOG, "floc", source)
-    server.cut["/set"] = 1
+    server.cut = dict.fromkeys(server.files, 1)
     main(["fetch", "floc"])
     main(["fetch", "floc"])
     assert stored(set_folder("floc")) == FILES
-    assert len(server.requests) == 2
+    assert sorted(server.requests) == sorted([*server.files] * 2)
+    assert capsys.readouterr().err.startswith("Downloading floc (1 MB)")
 
 
 @pytest.mark.parametrize(
@@ -49,35 +69,55 @@ def test_the_command_downloads_once_and_retries_a_broken_transfer(server, source
         (tar_of(MEMBERS)[:20_000], "damaged"),
         (tar_of(MEMBERS | {"repo-1/stimuli/a.jpg": b"other"}), "digest"),
         (tar_of(MEMBERS | {"repo-1/stimuli/../../../../out.jpg": b"x"}), "outside its folder"),
-        (None, r"(?s)404.*Save that file as .*demo\.tar\.gz.*need no download"),
+        (None, r"(?s)404.*copy its folder to .*demo.*need no download"),
     ],
     ids=["truncated", "wrong digest", "escaping path", "404"],
 )
-def test_a_bad_download_leaves_nothing(server, source, tmp_path, content, message):
+def test_a_bad_archive_leaves_nothing(server, archive, tmp_path, content, message):
     server.files = {"/set": content} if content else {}
     with pytest.raises(InputError, match=message):
-        fetch(source, FOLDER)
+        fetch(archive, FOLDER)
     assert not FOLDER.exists()
     assert not [p for p in tmp_path.rglob("*") if p.is_file() and p.suffix != ".lock"]
 
 
-def test_an_archive_put_where_the_message_says_needs_no_network(server, source):
-    FOLDER.parent.mkdir()
-    Path("sets/demo.tar.gz").write_bytes(tar_of(MEMBERS))
-    assert stored(fetch(source, FOLDER)) == FILES
-    assert not server.requests
+def test_a_second_try_gets_only_the_missing_files(server, singles):
+    server.cut["/b/c.jpg"] = 3
+    with pytest.raises(InputError, match="Run again to go on"):
+        fetch(singles, FOLDER)
+    assert not FOLDER.exists()
+    server.requests.clear()
+    assert stored(fetch(singles, FOLDER)) == FILES
+    assert server.requests == ["/b/c.jpg"]
 
 
-def test_two_processes_download_once(server, source):
-    both = [subprocess.Popen([sys.executable, "-c", FETCH.format(source)]) for _ in range(2)]
+def test_a_wrong_file_is_not_kept_for_the_second_try(server, singles):
+    server.files["/a.jpg"] = b"<html>Sign in</html>"
+    with pytest.raises(InputError, match="digest"):
+        fetch(singles, FOLDER)
+    server.files["/a.jpg"] = FILES["a.jpg"]
+    assert stored(fetch(singles, FOLDER)) == FILES
+
+
+def test_two_processes_download_once(server, singles):
+    both = [subprocess.Popen([sys.executable, "-c", FETCH.format(singles)]) for _ in range(2)]
     assert [process.wait() for process in both] == [0, 0]
     assert stored() == FILES
-    assert len(server.requests) == 1
+    assert len(server.requests) == len(FILES)
 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs POSIX signals")
-@pytest.mark.parametrize("fault", ["SIGKILL", "SIGTERM", "full"])
-@pytest.mark.parametrize("stage", ["pooch.core:hash_matches:1", "toposom.data.fetch:write_bytes:1"])
+@pytest.mark.parametrize(
+    ("source", "stage", "fault"),
+    [
+        ("archive", "pooch.core:hash_matches:1", "SIGKILL"),
+        ("archive", "toposom.data.fetch:write_bytes:1", "SIGTERM"),
+        ("archive", "toposom.data.fetch:write_bytes:1", "full"),
+        ("singles", "pooch.core:hash_matches:1", "SIGKILL"),
+        ("singles", "toposom.data.fetch:download:1", "full"),
+    ],
+    indirect=["source"],
+)
 def test_an_interrupted_fetch_is_never_taken_for_the_set(source, stage, fault):
     command = [sys.executable, ROOT / "tests/interrupt.py", stage, fault, FETCH.format(source)]
     assert subprocess.run(command, capture_output=True).returncode != 0
@@ -85,26 +125,65 @@ def test_an_interrupted_fetch_is_never_taken_for_the_set(source, stage, fault):
     assert stored(fetch(source, FOLDER)) == FILES
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes")
+def test_files_folders_and_locks_get_the_umasks_mode(source, monkeypatch):
+    def record_modes(folder):
+        modes.update(stat.filemode(path.stat().st_mode) for path in folder.parent.rglob("*"))
+        return folder_digest(folder)
+
+    modes, before = set(), os.umask(0o002)
+    monkeypatch.setattr("toposom.data.fetch.folder_digest", record_modes)  # The lock is held then.
+    try:
+        fetch(source, FOLDER)
+    finally:
+        os.umask(before)
+    assert modes == {"-rw-rw-r--", "drwxrwxr-x"}
+
+
+def test_a_silent_server_is_given_up(server, monkeypatch):
+    monkeypatch.setattr("toposom.downloads.TIMEOUT", 0.05)
+    server.files["/x"] = None
+    with pytest.raises(InputError, match=r"(?si)time.*Ask the lab"):
+        download(f"{server.url}/x", Path("x"), "Ask the lab.")
+
+
+def test_a_read_only_folder_is_named_with_its_variable(server, singles, monkeypatch, tmp_path):
+    monkeypatch.setattr(os, "access", lambda *arguments: False)
+    with pytest.raises(InputError, match=r"Cannot write to .*sets\. Set TOPOSOM_DATA"):
+        fetch(singles, tmp_path / FOLDER)
+    with pytest.raises(InputError, match=r"Cannot write to .*cache.*\. Set TOPOSOM_CACHE"):
+        emoji_folder()
+    assert not server.requests
+
+
+def net2brain(count):
+    return lambda name: (
+        f"input_data/{'stimuli' if '/' in name else 'brain'}_data/{count}images/{Path(name).name}"
+    )
+
+
 UPSTREAM = {
     "photos": lambda name: f"ILSVRC2012_VAL_SET/data/{name}",
     "animacy_size": lambda name: f"stimuli/AnimacySize/{name}",
     "texforms": lambda name: f"{'Stimuli' if '/' in name else 'Analyses/Data-BrainData'}/{name}",
     "floc": lambda name: f"stimuli/{name}",
-    "objects92": lambda n: (
-        f"input_data/{'stimuli' if '/' in n else 'brain'}_data/92images/{Path(n).name}"
-    ),
-    "twins78": lambda n: (
-        f"input_data/{'stimuli' if '/' in n else 'brain'}_data/78images/{Path(n).name}"
-    ),
+    "objects92": net2brain(92),
+    "twins78": net2brain(78),
 }
 
 
 @pytest.mark.parametrize("name", CATALOG)
 def test_the_catalog_matches_the_published_sets(published, server, name):
-    assert folder_digest(published / name) == CATALOG[name].digest
-    members = {
-        f"top/{UPSTREAM[name](path)}": data for path, data in stored(published / name).items()
-    }
-    server.files["/set"] = tar_of(members | {"top/stimuli/adult/adult-31.jpg": b"not wanted"})
-    fetched = fetch(replace(CATALOG[name], url=f"{server.url}/set"), FOLDER)
-    assert folder_digest(fetched) == CATALOG[name].digest
+    source, content = CATALOG[name], stored(published / name)
+    assert source.megabytes == round(sum(map(len, content.values())) / 1e6)
+    repository = {UPSTREAM[name](path): data for path, data in content.items()}
+    if isinstance(source.files, Archive):
+        repository["ILSVRC2012_VAL_SET/data/BUILD"] = b"not wanted"
+        server.files["/set"] = tar_of({f"top/{path}": data for path, data in repository.items()})
+        files = replace(source.files, url=f"{server.url}/set")
+    else:
+        server.files = {f"/{quote(path)}": data for path, data in repository.items()}
+        # The first three parts of an address are the owner, the repository and the commit.
+        paths = {file: urlparse(url).path.split("/", 4)[4] for file, url in source.files.items()}
+        files = {file: f"{server.url}/{path}" for file, path in paths.items()}
+    assert stored(fetch(replace(source, files=files), FOLDER)) == content

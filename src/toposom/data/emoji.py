@@ -39,7 +39,7 @@ LABELS = {
 def emoji_folder() -> Path:
     """The folder that holds `training` pictures and labelled `probes`. No picture is in both."""
     recipe = value_digest([VERSION, SIZE, FONT_SIZE, PROBES_PER_LABEL, PICTURES, SYMBOLS, LABELS])
-    folder = cache_folder() / "rendered" / f"emoji-{recipe[:12]}"
+    folder = cache_folder("rendered") / f"emoji-{recipe[:12]}"
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
         # Written last, so it matches neither an unfinished folder nor a damaged one.

@@ -1,53 +1,77 @@
 """Downloading a published image set: checked, and either whole or absent."""
 
+import re
 import shutil
 import tarfile
 import zlib
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
 
 from filelock import FileLock
 
-from toposom.data.catalog import Source
+from toposom.data.catalog import Archive, Source
+from toposom.data.listing import require_no_dangling
 from toposom.downloads import download
 from toposom.errors import InputError
+from toposom.folders import require_writable
+from toposom.progress import notice, progress
 from toposom.storage import folder_digest, write_bytes
+
+CONNECTIONS = 8
 
 
 def fetch(source: Source, folder: Path) -> Path:
-    """Put the set in `folder`, unless that exists."""
+    """Put the set in `folder`, unless that exists. Files that an earlier try got are kept."""
     if folder.is_dir():
         return folder
-    staging = folder.with_name(f".{folder.name}.partial")
+    require_no_dangling(folder)
+    require_writable(folder.parent, "TOPOSOM_DATA")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_name(f".{folder.name}.lock")):
         if not folder.is_dir():
-            shutil.rmtree(staging, ignore_errors=True)
-            staging.mkdir()
-            try:
-                _assemble(source, folder.with_name(f"{folder.name}.tar.gz"), staging).rename(folder)
-            finally:
-                shutil.rmtree(staging, ignore_errors=True)
+            _assemble(source, folder)
     return folder
 
 
-def _assemble(source: Source, brought: Path, staging: Path) -> Path:
+def _assemble(source: Source, folder: Path) -> None:
+    staging = folder.with_name(f".{folder.name}.partial")
     remedy = (
-        f"Save that file as {brought} and run again. "
-        "The embedded sets (images=emoji stimuli=emoji) need no download."
+        f"Run again to go on, or run `toposom fetch {folder.name}` on another machine and copy "
+        f"its folder to {folder}. The embedded sets (images=emoji stimuli=emoji) need no download."
     )
-    archive = brought if brought.exists() else download(source.url, staging / "archive", remedy)
-    origin = brought if brought.exists() else source.url
-    unpacked = staging / "set"
+    notice(f"Downloading {folder.name} ({source.megabytes} MB) to {folder}.")
+    if isinstance(source.files, Archive):
+        _from_archive(source.files, staging, remedy)
+    else:
+        _one_by_one(source.files, staging, remedy)
+    if folder_digest(staging) != source.digest:
+        shutil.rmtree(staging)
+        raise InputError(f"The files of {folder.name} do not match its digest, so none was kept.")
+    staging.rename(folder)
+
+
+def _one_by_one(urls: Mapping[str, str], folder: Path, remedy: str) -> None:
+    wanted = {folder / name: url for name, url in urls.items()}
+    for stray in set(filter(Path.is_file, folder.rglob("*"))) - set(wanted):
+        stray.unlink()  # A killed transfer leaves its temporary file.
+    with ThreadPoolExecutor(CONNECTIONS) as pool:
+        done = pool.map(lambda path: download(wanted[path], path, remedy, bar=False), wanted)
+        list(progress(done, "Downloading", "file", total=len(wanted)))
+
+
+def _from_archive(archive: Archive, folder: Path, remedy: str) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    packed = download(archive.url, folder / ".archive", remedy)
     try:
-        _unpack(archive, source, unpacked)
+        _unpack(packed, archive.pattern, folder)
     except (tarfile.TarError, EOFError, zlib.error) as error:
-        raise InputError(f"{origin} is damaged ({error}). Download it again.") from error
-    if folder_digest(unpacked) != source.digest:
-        raise InputError(f"The files in {origin} do not match the set's digest, so none was kept.")
-    return unpacked
+        shutil.rmtree(folder)
+        raise InputError(f"{archive.url} is damaged ({error}). Download it again.") from error
+    packed.unlink()
 
 
-def _unpack(archive: Path, source: Source, folder: Path) -> None:
+def _unpack(archive: Path, pattern: str, folder: Path) -> None:
     """Only the bytes of wanted, regular files are written, so links in an archive do nothing."""
     with tarfile.open(archive, "r|gz") as members:
         for member in members:
@@ -55,6 +79,6 @@ def _unpack(archive: Path, source: Source, folder: Path) -> None:
             if path.is_absolute() or ".." in path.parts:
                 raise tarfile.TarError(f"{member.name} points outside its folder")
             # GitHub wraps the repository in one top folder.
-            destination = source.destination("/".join(path.parts[1:]))
-            if destination and member.isfile() and (content := members.extractfile(member)):
-                write_bytes(folder / destination, content.read())
+            wanted = re.fullmatch(pattern, "/".join(path.parts[1:]))
+            if wanted and member.isfile() and (content := members.extractfile(member)):
+                write_bytes(folder / wanted[1], content.read())

@@ -7,6 +7,7 @@ from pathlib import Path, PurePath
 from natsort import natsort_keygen, ns
 
 from toposom.data.decoding import holds_image
+from toposom.data.names import path_parts
 from toposom.errors import InputError
 
 # Formats that cannot be decoded are here too: such a file must be reported, not passed over.
@@ -23,7 +24,7 @@ def natural_order(names: Iterable[str]) -> list[str]:
     """Relative paths with image_2 before image_10, folder by folder."""
 
     def key(name: str) -> tuple[object, ...]:
-        path = PurePath(name)
+        path = PurePath(*path_parts(name))
         return [_natural(part) for part in (*path.parent.parts, path.stem)], name
 
     return sorted(names, key=key)
@@ -32,7 +33,10 @@ def natural_order(names: Iterable[str]) -> list[str]:
 def list_images(root: Path) -> list[str]:
     """Paths of the images under `root`, relative to it, with forward slashes."""
     if not root.is_dir():
-        raise InputError(f"There is no folder {root}. Check the path.")
+        quoting = " A name such as 2024_01 is read as a number, unless it is in quotes."
+        raise InputError(
+            f"There is no folder {root}. Check the path.{quoting if root.name.isdigit() else ''}"
+        )
     names = []
     for folder, subfolders, files in os.walk(root, onerror=_refuse, followlinks=True):
         subfolders[:] = [name for name in subfolders if not _is_litter(name)]
@@ -40,11 +44,20 @@ def list_images(root: Path) -> list[str]:
         if here != root and here.parent.resolve().is_relative_to(here.resolve()):
             raise InputError(f"{here} links to a folder above itself. Remove the link.")
         for path in (here / name for name in files if not _is_litter(name)):
+            require_no_dangling(path)
             if path.suffix.lower() in PICTURE_SUFFIXES or holds_image(path):
                 names.append(path.relative_to(root).as_posix())
     if not names:
         raise InputError(f"{root} holds no images. Check the path.")
     return natural_order(names)
+
+
+def require_no_dangling(path: Path) -> None:
+    """Refuse a link to nothing, which may stand for a whole folder of images."""
+    if path.is_symlink() and not os.path.exists(path):  # noqa: PTH110
+        raise InputError(
+            f"{path} links to {path.readlink()}, which cannot be reached. Mend or remove the link."
+        )
 
 
 def _is_litter(name: str) -> bool:

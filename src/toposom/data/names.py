@@ -61,5 +61,10 @@ def match_files(names: Sequence[str], files: Sequence[str], source: Path) -> lis
     return indices
 
 
+def path_parts(name: str) -> tuple[str, ...]:
+    """The folders and the file of a path with either kind of slash."""
+    return PurePosixPath(name.replace("\\", "/")).parts
+
+
 def _parts(name: str) -> tuple[str, ...]:
-    return tuple(fold(part) for part in PurePosixPath(name.replace("\\", "/")).parts)
+    return tuple(map(fold, path_parts(name)))

@@ -1,3 +1,8 @@
+import subprocess
+import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -98,3 +103,24 @@ def test_listing_is_natural_and_passes_over_litter_only(tmp_path):
     for name in (".DS_Store", "README", "a/notes.txt"):
         (tmp_path / name).write_text("words")
     assert list_images(tmp_path) == images
+
+
+def test_importing_leaves_the_warning_filters_alone():
+    code = (
+        "import warnings, numpy, PIL.Image, tqdm; before = warnings.filters[:];"
+        "import toposom.data.decoding; assert warnings.filters == before"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_threads_read_large_images_and_damaged_exif_without_a_warning(monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 40)
+    Image.fromarray(COLOR).save("x.png", exif=b"Exif\0\0II*\0\x08\0\0\0\x05\0\x12\x01")
+    with pytest.warns(Image.DecompressionBombWarning):
+        image = Image.open("x.png")
+    with image, pytest.warns(UserWarning, match="EXIF"):
+        image.getexif()
+    before = warnings.filters[:]
+    with ThreadPoolExecutor(8) as pool:
+        assert all(np.array_equal(each, COLOR) for each in pool.map(pixels, ["x.png"] * 200))
+    assert warnings.filters == before

@@ -1,9 +1,11 @@
 """Image files as a person sees them."""
 
 import io
+import threading
 import warnings
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -21,15 +23,39 @@ MAX_PIXELS = 150_000_000
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP", "PPM", "JPEG2000", "AVIF")
 _TOO_LARGE = f"over the limit of {MAX_PIXELS // 10**6} megapixels; save a smaller copy"
 
-# MAX_PIXELS is the limit, and a damaged EXIF block does not change the picture.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
-warnings.filterwarnings("ignore", "(Possibly c|C)orrupt EXIF data")
+
+class _Quiet:
+    """Hides two of Pillow's warnings for as long as any thread is reading an image.
+
+    Threads share the warning filters, so the first to come sets them and the last restores them.
+    """
+
+    def __init__(self) -> None:
+        self.lock, self.readers, self.filters = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.readers:
+                self.filters.enter_context(warnings.catch_warnings())
+                # MAX_PIXELS is the limit, and a damaged EXIF block does not change the picture.
+                warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+                warnings.filterwarnings("ignore", "", UserWarning, r"PIL\.TiffImagePlugin")
+            self.readers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.readers -= 1
+            if not self.readers:
+                self.filters.close()
+
+
+_QUIET = _Quiet()
 
 
 def read_image(path: str | Path, background: Color = WHITE) -> Image.Image:
     """The file as an upright RGB image, with any transparency laid over `background`."""
     try:
-        with Image.open(path, formats=FORMATS) as image:
+        with _QUIET, Image.open(path, formats=FORMATS) as image:
             _check_header(image)
             tags = dict(image.tag_v2) if isinstance(image, TiffImageFile) else {}
             ImageOps.exif_transpose(image, in_place=True)
@@ -44,7 +70,7 @@ def read_image(path: str | Path, background: Color = WHITE) -> Image.Image:
 
 def holds_image(path: Path) -> bool:
     try:
-        with Image.open(path, formats=FORMATS):
+        with _QUIET, Image.open(path, formats=FORMATS):
             return True
     except Image.DecompressionBombError:
         return True

@@ -2,7 +2,11 @@
 # Your own stimuli; docs/your-images.md describes the keys.
 root: ???
 manifest: null
+sheet: null
+file_column: null
+decimal: null
 categories: null
 contrasts: {}
+properties: null
 brain: {}
 background: [255, 255, 255]

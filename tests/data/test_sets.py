@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +7,8 @@ import pytest
 from support import save_noise
 
 from toposom import InputError
-from toposom.data.sets import SetSpec, load_stimulus_set, load_training_set
+from toposom.data.sets import SetSpec, labelled_set, load_stimulus_set, load_training_set
+from toposom.schema import parsed
 from toposom.storage import file_digest
 
 FILES = ["a/cat_2.png", "a/cat_10.png", "b/cup.png", "b/öl.png"]
@@ -16,8 +18,8 @@ CONTRASTS = {"big": {"big animals": {"kind": "Animal", "size": "big"}, "others":
 
 @pytest.fixture(autouse=True)
 def _images(_own_folders):
-    for name in FILES:
-        save_noise(Path("set") / name, 128, np.random.default_rng(0), (4, 4))
+    for seed, name in enumerate(FILES):
+        save_noise(Path("set") / name, 128, np.random.default_rng(seed), (4, 4))
 
 
 def load(**settings):
@@ -51,6 +53,10 @@ def test_each_subfolder_stands_against_the_rest():
         CLEAN.replace("a/", "").replace("b/", "").replace(".png", ""),
         CLEAN.replace("a/", "C:\\lab\\a\\").replace("ö", "o\u0308"),
         "My stimuli\n\n" + CLEAN,
+        "Stimulus\n" + CLEAN,
+        CLEAN.encode("cp1252"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        *(CLEAN.replace("file", name) for name in ("filepath", "image_path", "Stimulus")),
         "\n".join([CLEAN.split()[0], *CLEAN.split()[:0:-1]]),
     ],
 )
@@ -81,11 +87,19 @@ def test_a_workbook_equals_its_csv():
 @pytest.mark.parametrize(
     ("text", "settings", "message"),
     [
-        (CLEAN.encode("cp1252"), {}, "CSV UTF-8"),
-        (CLEAN.encode("utf-16"), {}, "CSV UTF-8"),
         (CLEAN.replace("cup", "mug"), {}, "not in the folder: 'b/mug.png'"),
         (CLEAN + "b/cup.png,animal,big\n", {}, "more than once: b/cup.png"),
-        (CLEAN.replace("file", "what"), {}, "no column of file names"),
+        (CLEAN.replace("file", "what"), {}, "no column of file names.*`file_column`"),
+        (CLEAN, {"file_column": "kind"}, "`file_column` was taken to be kind"),
+        (CLEAN.replace("object,small", "01,small").replace("animal", "1"), {}, "'01' and '1'"),
+        (
+            CLEAN.replace("object", "0,5")
+            .replace("animal", "0.50")
+            .replace(",", "\t")
+            .replace("0\t5", "0,5"),
+            {},
+            "'0,5' and '0.50'",
+        ),
         (CLEAN.replace("object,small", ",small"), {}, "no kind: b/cup.png"),
         (CLEAN.replace("object,small", "object,"), {}, "no size, and would count as 'rest'"),
         (CLEAN.replace("object,small", "object,cup,small"), {}, r"row\(s\) 4"),
@@ -99,8 +113,93 @@ def test_doubtful_manifests_name_the_cause(text, settings, message):
         from_manifest(text, **settings)
 
 
+def test_a_key_names_the_file_column():
+    expected = masks(from_manifest(CLEAN))
+    assert masks(from_manifest(CLEAN.replace("file", "Bild 1"), file_column="bild 1")) == expected
+
+
+def test_the_manifests_sheet_is_found_or_named():
+    expected, table = masks(from_manifest(CLEAN)), pd.read_csv("set/m.csv")
+    settings = {"manifest": "m.xlsx", "categories": "kind", "contrasts": CONTRASTS}
+    with pd.ExcelWriter("m.xlsx") as book:
+        pd.DataFrame({"Notes": ["Rated in May"]}).to_excel(book, sheet_name="notes")
+        table.assign(rating=[1, "#DIV/0!", 1, "#N/A"]).to_excel(book, sheet_name="new")
+    assert masks(load(**settings)) == expected
+    assert load(**settings).labels["rating"].tolist() == ["1", "", "1", ""]
+    with pd.ExcelWriter("m.xlsx", mode="a") as book:
+        table.assign(kind="animal").to_excel(book, sheet_name="old")
+    with pytest.raises(InputError, match=r"new, old .* Set `sheet`"):
+        load(**settings)
+    assert masks(load(**settings, sheet="new")) == expected
+
+
+@pytest.mark.parametrize("cell", ["NA", "n/a", "NaN", "#N/A", "<NA>", "N.A.", "#REF!", "#NV", "-"])
+def test_a_missing_value_is_a_blank_cell(cell):
+    with pytest.raises(InputError, match=r"no kind: b/cup\.png"):
+        from_manifest(CLEAN.replace("object,small", f"{cell},small"))
+    with pytest.raises(InputError, match="would count as 'rest'"):
+        from_manifest(CLEAN.replace("object,small", f"object,{cell}"))
+
+
+@pytest.mark.parametrize(("first", "second"), [("none", "null"), ("+", "-"), ("01", "02")])
+def test_conditions_that_look_like_gaps_or_numbers_keep_their_names(first, second):
+    text = CLEAN.replace("animal", first).replace("object", second)
+    assert set(from_manifest(text, contrasts={}).categories) == {first, second}
+
+
+@pytest.mark.parametrize("twin", ["Face 1", "face  1", "ｆace 1"])
+@pytest.mark.parametrize("categories", [None, {"faces": "face 1", "cars": "car"}])
+def test_subfolders_that_may_be_one_label_are_refused(twin, categories):
+    spec, files = SetSpec(categories=categories), ["face 1/a.png", "car/a.png"]
+    with pytest.raises(InputError, match="has both"):
+        labelled_set("lab", spec, [*files, f"{twin}/b.png"])
+
+
+def test_a_subfolder_keeps_its_case_and_selectors_ignore_it():
+    spec = SetSpec(categories="label", contrasts={"x": {"a": "faces", "b": 1}})
+    images = labelled_set("lab", spec, ["Faces/1.png", "01/1.png"])
+    assert masks(images) == {
+        "01": [[1, 0], [0, 1]],
+        "Faces": [[0, 1], [1, 0]],
+        "x": [[0, 1], [1, 0]],
+    }
+
+
+@pytest.mark.parametrize("link", ["c", "c.v2", "a/cat_3.png"])
+def test_a_link_to_nothing_is_refused(link):
+    Path("set", link).symlink_to("unmounted")
+    with pytest.raises(InputError, match=f"{Path(link).name} links to unmounted"):
+        load()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"root": 202401}, "2024_01 is read as a number, unless it is in quotes"),
+        ({"root": "set", "manifset": "m.csv"}, "Did you mean manifest"),
+        ({"root": "set", "background": [0, 0, 256]}, "background.2 .* 255"),
+        ({"root": "set", "sheet": "labels"}, "Set `manifest`"),
+    ],
+)
+def test_mistaken_settings_name_the_cause(settings, message):
+    with pytest.raises(InputError, match=message):
+        load_stimulus_set("lab", parsed(SetSpec, settings))
+
+
+def test_names_alone_give_the_set_that_the_files_give():
+    on_disk = [load(), from_manifest(CLEAN)]
+    Path("set/m.csv").rename("m.csv")
+    shutil.rmtree("set")
+    specs = [SetSpec(), SetSpec(manifest="m.csv", categories="kind", contrasts=CONTRASTS)]
+    for spec, expected in zip(specs, on_disk, strict=True):
+        images = labelled_set("lab", spec, np.array(FILES[::-1]))
+        assert (images.files, masks(images)) == (expected.files, masks(expected))
+    with pytest.raises(InputError, match="more than once: b/cup"):
+        labelled_set("lab", SetSpec(), [*FILES, FILES[2]])
+
+
 def test_no_image_is_dropped_silently(capsys):
-    save_noise(Path("set/stray.png"), 128, np.random.default_rng(0))
+    save_noise(Path("set/stray.png"), 128, np.random.default_rng(9))
     with pytest.raises(InputError, match=r"no label: stray\.png"):
         load()
     from_manifest(CLEAN)

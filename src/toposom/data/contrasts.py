@@ -1,6 +1,7 @@
 """From the categories and contrasts that a set's YAML declares to masks over its images."""
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -8,22 +9,25 @@ from natsort import natsorted
 
 from toposom.arrays import Array
 from toposom.data.image_set import Contrast
-from toposom.data.names import fold, fold_label
+from toposom.data.names import fold
+from toposom.data.numbers import as_numbers, readings
+from toposom.data.spec import Range
 from toposom.errors import InputError, suggestion
+from toposom.schema import parsed
 
 REST = "rest"
 
 
 def select(labels: Mapping[str, Array], selector: Any) -> Array:
-    """The images that match `{column: values, ...}`. Bare values are of the column `label`."""
-    wanted = selector if isinstance(selector, Mapping) else {"label": selector}
-    matches = []
-    for column, values in wanted.items():
-        present = np.array([fold_label(label) for label in _column(labels, column)])
-        choices = [_label(present, column, value) for value in _as_list(values)]
-        matches.append(np.isin(present, choices))
-    mask = np.all(matches, axis=0)
-    if not (wanted and mask.any()):
+    """The images that match `{column: values, ...}`. Bare values are of the column `label`.
+
+    A value is a label, or a range of numbers: `{min: 1, max: 2}` holds 1 but not 2.
+    """
+    matches = [
+        np.any([_matches(labels, column, value) for value in _as_list(values)], axis=0)
+        for column, values in _by_column(selector).items()
+    ]
+    if not (matches and (mask := reduce(np.logical_and, matches)).any()):
         raise InputError(f"No image has all of the labels {selector}.")
     return mask
 
@@ -32,8 +36,8 @@ def make_categories(labels: Mapping[str, Array], declared: Any) -> dict[str, Arr
     """`declared` maps names to selectors, or names the column whose values are the categories."""
     if isinstance(declared, Mapping):
         return _disjoint("The categories", {str(k): select(labels, v) for k, v in declared.items()})
-    column = _column(labels, declared)
-    return {str(value): column == value for value in natsorted(set(column) - {""})}
+    column = label_column(labels, declared)
+    return {label: column == label for label in natsorted(_spellings(column, declared).values())}
 
 
 def make_contrasts(
@@ -60,9 +64,9 @@ def _contrast(labels: Mapping[str, Array], name: str, conditions: Any) -> Contra
     if len(named) < len(conditions) and not (named and rest.any()):
         raise InputError(f"Contrast {name!r} leaves no image for {REST!r}.")
     if len(named) < len(conditions):
-        selectors = (value for value in conditions.values() if value != REST)
-        for column in {c for s in selectors for c in (s if isinstance(s, Mapping) else ["label"])}:
-            if blank := int((_column(labels, column)[rest] == "").sum()):
+        selectors = (_by_column(value) for value in conditions.values() if value != REST)
+        for column, values in (pair for selector in selectors for pair in selector.items()):
+            if blank := int(_blanks(labels, column, values)[rest].sum()):
                 raise InputError(
                     f"{blank} image(s) have no {column}, and would count as {REST!r} in {name!r}. "
                     "Label them, or name both conditions."
@@ -77,23 +81,55 @@ def _disjoint(what: str, masks: dict[str, Array]) -> dict[str, Array]:
     return masks
 
 
-def _column(labels: Mapping[str, Array], name: object) -> Array:
+def label_column(labels: Mapping[str, Array], name: object) -> Array:
+    """The column that a user calls `name`."""
     if fold(name) not in labels:
         hint = suggestion(name, labels) if labels else "Use subfolders or a manifest."
         raise InputError(f"The images have no label column {name!r}. {hint}")
     return labels[fold(name)]
 
 
-def _label(present: Array, column: object, value: object) -> str:
+def _matches(labels: Mapping[str, Array], column: str, value: object) -> Array:
+    cells = label_column(labels, column)
+    if isinstance(value, Mapping):
+        bounds, numbers = parsed(Range, value, column), as_numbers(column, cells)
+        return (bounds.min <= numbers) & (numbers < bounds.max)
+    spellings = _spellings(cells, column)
     # YAML reads an unquoted yes or no as a boolean.
-    spellings = {"True": ["true", "yes"], "False": ["false", "no"]}.get(
-        repr(value), [fold_label(value)]
-    )
-    for spelling in spellings:
-        if spelling in present:
-            return spelling
-    known = sorted(set(present) - {""})
-    raise InputError(f"No image has {column} = {value!r}. {suggestion(spellings[0], known)}")
+    words = {"True": ["true", "yes"], "False": ["false", "no"]}.get(repr(value), [value])
+    for key in map(_key, words):
+        if key in spellings:
+            return cells == spellings[key]
+    hint = suggestion(fold(words[0]), sorted(map(fold, spellings.values())))
+    raise InputError(f"No image has {column} = {value!r}. {hint}")
+
+
+def _blanks(labels: Mapping[str, Array], column: str, values: Any) -> Array:
+    cells = label_column(labels, column)
+    if any(isinstance(value, Mapping) for value in _as_list(values)):
+        return np.isnan(as_numbers(column, cells))
+    return cells == ""
+
+
+def _spellings(cells: Array, column: object) -> dict[str | float, str]:
+    """Each label by its key. Two of one key, as 01 and 1, might be one condition or two."""
+    found: dict[str | float, str] = {}
+    for label in sorted(set(cells.tolist()) - {""}):
+        if (other := found.setdefault(_key(label), label)) != label:
+            raise InputError(
+                f"The column {column} has both {other!r} and {label!r}. "
+                "Spell them alike if they are one label, and rename one if they are two."
+            )
+    return found
+
+
+def _key(label: object) -> str | float:
+    """Case, spacing and the spelling of a number do not count."""
+    return next(iter(readings(fold(label))), fold(label))
+
+
+def _by_column(selector: Any) -> Mapping[str, Any]:
+    return selector if isinstance(selector, Mapping) else {"label": selector}
 
 
 def _as_list(values: Any) -> list[Any]:

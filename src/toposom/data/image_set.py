@@ -30,6 +30,8 @@ class Contrast:
 
 @dataclass(frozen=True, eq=False)
 class ImageSet:
+    """Image files, and what is known of each. Masks and arrays are (images,), as `files`."""
+
     name: str
     root: Path
     files: tuple[str, ...]
@@ -44,6 +46,10 @@ class ImageSet:
     background: Color = WHITE
     credit: str = ""
     caveat: str = ""
+    properties: Mapping[str, Array] = field(default_factory=dict)
+    """For each continuous column, one float per image, NaN where the cell is blank."""
+    copies: Mapping[str, str] = field(default_factory=dict)
+    """Each file that was left out as a copy, with the one in `files` that it repeats."""
 
     def __len__(self) -> int:
         return len(self.files)
@@ -59,8 +65,12 @@ class ImageSet:
     @cached_property
     def digest(self) -> str:
         """Of the files' contents in order, whatever their names."""
+        return value_digest(self.file_digests)
+
+    @cached_property
+    def file_digests(self) -> list[str]:
         paths = progress(self.paths, f"Reading {self.name}", "image")
         try:
-            return value_digest([file_digest(path) for path in paths])
+            return [file_digest(path) for path in paths]
         except OSError as error:
             raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error

@@ -1,71 +1,108 @@
 """A table of file names and their labels."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from toposom.arrays import Array
 from toposom.data.names import fold, fold_label, match_files
-from toposom.data.tables import read_table
+from toposom.data.numbers import read_number
+from toposom.data.spec import SetSpec
+from toposom.data.tables import read_sheets
 from toposom.errors import InputError, listed
 
-FILE_COLUMNS = ("file", "filename", "file name", "file_name", "path", "image")
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
-
-@dataclass(frozen=True)
-class Row:
-    number: int
-    cells: list[str]
+# By precedence, and without spaces or punctuation. The last may also hold a name or a number.
+FILE_COLUMNS = (
+    *("file", "filename", "path", "filepath"),
+    *(thing + kind for thing in ("image", "img", "stimulus", "stim") for kind in ("file", "path")),
+    *("image", "imagename", "img", "stimulus", "stim"),
+)
+# What R, pandas, MATLAB, spreadsheets and people write for a missing value.
+_MISSING = re.compile(r"n[/.]?a\.?|[-+]?nan|<(na|missing|undefined)>|#(n/?[avd]|[\w/]+[!?])|[.?]")
+_DASHES = re.compile("[-–—]+")
 
 
 @dataclass(frozen=True, eq=False)
 class Manifest:
+    """The images of a set and their labels."""
+
     files: list[str]
     """In the folder's natural order, so that sorting the table changes no result."""
     labels: dict[str, Array]
-    row_order: list[str]
-    """The same files, as the table lists them."""
+    row_order: list[str] | None = None
+    """The same files, as the table lists them, if they come from one."""
 
 
-def read_manifest(path: Path, files_in_folder: Sequence[str]) -> Manifest:
-    """Column names and labels come back in lower case."""
-    header, rows = _split_header(path, [Row(n, c) for n, *c in read_table(path).itertuples()])
-    columns = {name: [row.cells[i] for row in rows] for i, name in enumerate(header) if name}
-    names = columns.pop(next(name for name in FILE_COLUMNS if name in columns))
-    if nameless := [row.number for row, name in zip(rows, names, strict=True) if not name]:
+def read_manifest(path: Path, files_in_folder: Sequence[str], spec: SetSpec) -> Manifest:
+    """Column names and labels come back in lower case, and missing values as ""."""
+    rows, file_column = _find_table(path, spec)
+    names = rows.pop(file_column)
+    if nameless := list(names.index[names == ""]):
         raise InputError(f"{path} has no file name in row(s) {listed(nameless)}.")
-    indices = match_files(names, files_in_folder, path)
+    try:
+        indices = match_files(list(names), files_in_folder, path)
+    except InputError as error:
+        raise InputError(f"{error} Its `file_column` was taken to be {file_column}.") from None
     order = np.argsort(indices)
     return Manifest(
         files=[files_in_folder[index] for index in sorted(indices)],
-        labels={
-            name: np.array([fold_label(c) for c in cells])[order] for name, cells in columns.items()
-        },
+        labels={name: _labels(list(cells), spec.decimal)[order] for name, cells in rows.items()},
         row_order=[files_in_folder[index] for index in indices],
     )
 
 
-def _split_header(path: Path, table: list[Row]) -> tuple[list[str], list[Row]]:
-    """Title rows above the header are passed over."""
-    for place, row in enumerate(table):
-        header = [fold(cell) for cell in row.cells]
-        if not set(header) & set(FILE_COLUMNS):
-            continue
-        rows = table[place + 1 :]
-        if repeated := {name for name in header if name and header.count(name) > 1}:
-            raise InputError(f"{path} has more than one column named {listed(repeated)}.")
-        last = max(index for index, name in enumerate(header) if name)
-        if overlong := [row.number for row in rows if any(row.cells[last + 1 :])]:
-            raise InputError(
-                f"{path} has cells beyond its last column in row(s) {listed(overlong)}. "
-                "Name that column, or quote the cells that hold a separator."
-            )
-        if not rows:
-            raise InputError(f"{path} lists no images.")
-        return header, rows
-    raise InputError(
-        f"{path} has no column of file names. Call it 'file', and separate the columns with "
-        "commas, semicolons or tabs."
-    )
+def _find_table(path: Path, spec: SetSpec) -> tuple["DataFrame", str]:
+    """The rows under the header, in its named columns, and the column of the file names."""
+    wanted = [_bare(spec.file_column)] if spec.file_column else FILE_COLUMNS
+    sheets = read_sheets(path, spec.sheet)
+    places = {name: _header_row(cells, wanted) for name, cells in sheets.items()}
+    found = [name for name, place in places.items() if place]
+    if not found:
+        raise InputError(
+            f"{path} has no column of file names called {spec.file_column or 'file'!r}. Name it "
+            "with `file_column`, and separate the columns with commas, semicolons or tabs."
+        )
+    if len(found) > 1:
+        raise InputError(f"The sheets {listed(found)} of {path} could each be it. Set `sheet`.")
+    cells, place = sheets[found[0]], places[found[0]]
+    header, rows = [fold(cell) for cell in cells.loc[place]], cells[cells.index > place]
+    if repeated := {name for name in header if name and header.count(name) > 1}:
+        raise InputError(f"{path} has more than one column named {listed(repeated)}.")
+    named = [index for index, name in enumerate(header) if name]
+    if overlong := list(rows.index[(rows.iloc[:, named[-1] + 1 :] != "").any(axis=1)]):
+        raise InputError(
+            f"{path} has cells beyond its last column in row(s) {listed(overlong)}. "
+            "Name that column, or quote the cells that hold a separator."
+        )
+    if rows.empty:
+        raise InputError(f"{path} lists no images.")
+    file_column = next(name for each in wanted for name in header if _bare(name) == each)
+    return rows[named].set_axis([header[index] for index in named], axis=1), file_column
+
+
+def _header_row(cells: "DataFrame", wanted: Sequence[str]) -> int:
+    """Its number, or 0. Titles are passed over, even one that reads "Stimulus"."""
+    fitting = cells[cells.map(_bare).isin(wanted).any(axis=1)]
+    return 0 if fitting.empty else int(((fitting != "").sum(axis=1) > 1).idxmax())
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[ _.-]", "", fold(name))
+
+
+def _labels(cells: list[str], decimal: str | None) -> Array:
+    def label(text: str) -> str:
+        # Beside a plus, a dash is a minus.
+        if _MISSING.fullmatch(text) or (_DASHES.fullmatch(text) and "+" not in cells):
+            return ""
+        number = read_number(text, "," if decimal == "comma" else ".") if decimal else None
+        return fold_label(text if number is None else number)
+
+    return np.array([label(fold(cell)) for cell in cells])

@@ -1,0 +1,74 @@
+"""Images that are the same picture, whatever their names and containers."""
+
+import hashlib
+import json
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from pathlib import Path, PurePath
+
+from toposom.data.decoding import Color, read_image
+from toposom.data.image_set import ImageSet
+from toposom.data.numbers import names_rows
+from toposom.errors import InputError, listed
+from toposom.folders import cache_folder
+from toposom.progress import progress
+from toposom.storage import value_digest, write_json
+
+
+def find_copies(images: ImageSet) -> dict[str, str]:
+    """Each file that repeats an earlier one, with that one. Refused if their labels differ."""
+    columns = {name: cells for name, cells in images.labels.items() if not names_rows(name, cells)}
+    first_with: dict[str, int] = {}
+    copies, conflicts = {}, []
+    for index, digest in enumerate(_pixel_digests(images)):
+        if digest is None or (first := first_with.setdefault(digest, index)) == index:
+            continue
+        copy, original = images.files[index], images.files[first]
+        copies[copy] = original
+        if differing := [name for name, cells in columns.items() if cells[index] != cells[first]]:
+            conflicts.append(f"{original} = {copy} ({listed(differing)})")
+    if conflicts:
+        raise InputError(
+            f"These are the same picture under different labels: {listed(conflicts)}. Keep one of "
+            "each. A contrast's condition can list several labels, so no image is needed twice."
+        )
+    return copies
+
+
+def shared_images(stimuli: ImageSet, training: ImageSet) -> list[str]:
+    """The files of `stimuli` that are also training images.
+
+    All are compared by their bytes. Only training images that have a stimulus's name, but for
+    the suffix, are decoded, to find those that were saved again without loss.
+    """
+    stems = {PurePath(file).stem for file in stimuli.files}
+    namesakes = tuple(file for file in training.files if PurePath(file).stem in stems)
+    pictures = set(
+        _pixel_digests(replace(training, files=namesakes, background=stimuli.background))
+    )
+    known = {*training.file_digests, *pictures} - {None}
+    digests = zip(stimuli.files, stimuli.file_digests, _pixel_digests(stimuli), strict=True)
+    return [file for file, content, picture in digests if content in known or picture in known]
+
+
+def _pixel_digests(images: ImageSet) -> list[str | None]:
+    """Cached by the files' contents, so that only a first run decodes them."""
+    stored = cache_folder("pixels") / f"{value_digest([images.digest, images.background])}.json"
+    try:
+        return json.loads(stored.read_bytes())
+    except (OSError, ValueError):
+        with ThreadPoolExecutor() as pool:
+            found = pool.map(partial(_pixel_digest, background=images.background), images.paths)
+            digests = list(progress(found, "Looking for copies", "image", total=len(images)))
+    if None not in digests:
+        write_json(stored, digests)
+    return digests
+
+
+def _pixel_digest(path: Path, background: Color) -> str | None:
+    try:
+        image = read_image(path, background)
+    except InputError:
+        return None  # The check before extraction names all unreadable files at once.
+    return f"{image.width}x{image.height}:{hashlib.sha256(image.tobytes()).hexdigest()}"

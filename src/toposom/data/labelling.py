@@ -1,0 +1,98 @@
+"""From file names and a set's settings to its labels, categories, contrasts and properties."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from toposom.arrays import Array
+from toposom.data.contrasts import label_column, make_categories, make_contrasts
+from toposom.data.image_set import ImageSet
+from toposom.data.manifest import Manifest, read_manifest
+from toposom.data.names import fold, path_parts
+from toposom.data.numbers import as_numbers, find_properties, mostly_occur_once, names_rows
+from toposom.data.spec import SetSpec
+from toposom.errors import InputError, listed
+from toposom.progress import notice
+
+
+def read_labels(folder: Path, files: list[str], spec: SetSpec) -> Manifest:
+    """The labels of `files`, which are in natural order: by manifest, position or subfolder."""
+    if spec.manifest is not None:
+        manifest = read_manifest(_manifest_path(folder, spec.manifest), files, spec)
+        if unlisted := sorted(set(files) - set(manifest.files)):
+            notice(f"Left out, as the manifest does not list them: {listed(unlisted)}.")
+        return manifest
+    if spec.label_ranges:
+        return Manifest(files, {"label": _range_labels(spec.label_ranges, len(files))})
+    folders = [path_parts(file)[:-1] for file in files]
+    labels = {
+        fold(level): np.array([parts[depth] if depth < len(parts) else "" for parts in folders])
+        for depth, level in enumerate(spec.levels)
+        if any(depth < len(parts) for parts in folders)
+    }
+    return Manifest(files, labels)
+
+
+def with_conditions(images: ImageSet, spec: SetSpec) -> ImageSet:
+    """`images`, with the categories, contrasts and properties that `spec` makes of its labels."""
+    labels = images.labels
+    # Subfolders are labels, even where their names are numbers.
+    continuous = find_properties(labels) if spec.manifest else []
+    chosen = fold(spec.categories) if isinstance(spec.categories, str) else None
+    named = [c for c in continuous if c != chosen] if spec.properties is None else spec.properties
+    properties = {fold(name): as_numbers(name, label_column(labels, name)) for name in named}
+    declared = spec.categories or _default_categories(labels, [*continuous, *properties], spec)
+    if isinstance(declared, str):
+        _require_groups(images.files, label_column(labels, declared), declared, spec)
+    categories = make_categories(labels, declared) if declared else {}
+    contrasts = make_contrasts(labels, categories, spec.contrasts)
+    return replace(images, categories=categories, contrasts=contrasts, properties=properties)
+
+
+def _manifest_path(folder: Path, manifest: str) -> Path:
+    given = Path(manifest).expanduser()
+    places = {path.resolve() for path in (folder / given, given) if path.is_file()}
+    if len(places) > 1:
+        raise InputError(f"The manifest could be {listed(sorted(places))}. Give its full path.")
+    if not places:
+        raise InputError(f"There is no manifest {manifest}, here or in {folder}.")
+    return places.pop()
+
+
+def _range_labels(ranges: Mapping[str, Sequence[int]], count: int) -> Array:
+    expected = max(last for _, last in ranges.values())
+    if count != expected:
+        raise InputError(f"The folder holds {count} images, but its labels are for {expected}.")
+    labels = np.full(count, "", dtype=object)
+    for label, (first, last) in ranges.items():
+        labels[first - 1 : last] = label
+    return labels.astype(str)
+
+
+def _default_categories(
+    labels: Mapping[str, Array], continuous: Sequence[str], spec: SetSpec
+) -> str | None:
+    columns = [c for c in labels if c not in continuous and not names_rows(c, labels[c])]
+    if spec.contrasts or not columns:
+        return None
+    for column in ("label", "category"):
+        if column in columns:
+            return column
+    if len(columns) > 1:
+        raise InputError(f"Set categories to one of the columns {listed(columns)}, or contrasts.")
+    return columns[0]
+
+
+def _require_groups(files: Sequence[str], column: Array, name: str, spec: SetSpec) -> None:
+    if spec.manifest and mostly_occur_once(column):
+        raise InputError(
+            f"Most numbers of {name} occur once, so they make no categories. Leave `categories` "
+            f"out to have it as a property, or give ranges: {{small: {{{name}: {{max: 1}}}}, ...}}."
+        )
+    if unlabelled := [file for file, label in zip(files, column, strict=True) if not label]:
+        raise InputError(
+            f"These images have no {name}: {listed(unlabelled)}. Give each a subfolder or a value "
+            "in the manifest (NA and the like are blank), or remove it."
+        )

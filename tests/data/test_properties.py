@@ -72,7 +72,7 @@ def test_numbers_as_spreadsheets_write_them(cells, settings, expected):
     ("cells", "message"),
     [
         ("1,234|12,500|850|8", "'1,234'.* Set `decimal`"),
-        ("1.234|12.500|850|8", "'1.234'.* Set `decimal`"),
+        ("1.234|12.501|850|8", "'1.234'.* Set `decimal`"),
         ("0,5|1.5|2|3", "Set `decimal`"),
         ("0.5|1.5|2|3 m", "'3 m'.*`properties`"),
         ("0.5|1.5|2|inf", "'inf'.*`properties`"),

@@ -10,7 +10,7 @@ import numpy as np
 
 from toposom.arrays import Array
 from toposom.data.names import fold, fold_label, match_files
-from toposom.data.numbers import read_number
+from toposom.data.numbers import with_point
 from toposom.data.spec import SetSpec
 from toposom.data.tables import read_sheets
 from toposom.errors import InputError, listed
@@ -26,6 +26,7 @@ FILE_COLUMNS = (
 )
 # What R, pandas, MATLAB, spreadsheets and people write for a missing value.
 _MISSING = re.compile(r"n[/.]?a\.?|[-+]?nan|<(na|missing|undefined)>|#(n/?[avd]|[\w/]+[!?])|[.?]")
+_MARKS = {"point": ".", "comma": ","}
 _DASHES = re.compile("[-–—]+")
 
 
@@ -102,7 +103,6 @@ def _labels(cells: list[str], decimal: str | None) -> Array:
         # Beside a plus, a dash is a minus.
         if _MISSING.fullmatch(text) or (_DASHES.fullmatch(text) and "+" not in cells):
             return ""
-        number = read_number(text, "," if decimal == "comma" else ".") if decimal else None
-        return fold_label(text if number is None else number)
+        return fold_label(with_point(text, _MARKS[decimal]) if decimal else text)
 
     return np.array([label(fold(cell)) for cell in cells])

@@ -37,6 +37,13 @@ def read_number(cell: str, decimal: str) -> float | None:
     return float(digits.replace(",", "."))
 
 
+def with_point(cell: str, decimal: str) -> str:
+    """A folded cell, rewritten so that its decimal mark is beyond doubt. Words stay as they are."""
+    if (number := read_number(cell, decimal)) is None:
+        return cell
+    return f"{number}0" if len(readings(str(number))) > 1 else str(number)
+
+
 def readings(cell: str) -> list[float]:
     """Every number that a folded cell may stand for: two for 1,234."""
     return [number for mark in ".," if (number := read_number(cell, mark)) is not None]
@@ -51,11 +58,9 @@ def as_numbers(column: str, cells: Array) -> Array:
             "Mend those cells, or set `properties` to the columns that are numbers."
         )
     point, comma = ([read_number(cell, mark) for cell in filled] for mark in ".,")
-    # Decimal points are the rule, but whoever writes 850 does not mean 12.5 by 12.500.
-    grouped = any("," in cell for cell in filled) or (
-        any(re.search(r"\.\d\d0$", cell) for cell in filled) and any(map(str.isdigit, filled))
-    )
-    if None not in point and (None in comma or not grouped):
+    # Decimal points are the rule, but beside 850, the point of 1.234 may mark thousands.
+    is_plain = point == comma or all("." in cell for cell in filled)
+    if None not in point and (None in comma or is_plain):
         values = point
     elif None in point and None not in comma:
         values = comma

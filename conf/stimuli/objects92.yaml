@@ -15,5 +15,5 @@ categories:
   faces: [human faces, animal faces]
   objects: inanimate
 brain:
-  EVC: fmri_EVC_RDMs.npz
-  IT: fmri_IT_RDMs.npz
+  EVC: {path: fmri_EVC_RDMs.npz, order: natural}
+  IT: {path: fmri_IT_RDMs.npz, order: natural}

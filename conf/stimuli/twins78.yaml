@@ -11,5 +11,5 @@ label_ranges:
   people: [51, 62]
   faces: [63, 78]
 brain:
-  EVC: fmri_EVC_RDMs.npz
-  IT: fmri_IT_RDMs.npz
+  EVC: {path: fmri_EVC_RDMs.npz, order: natural}
+  IT: {path: fmri_IT_RDMs.npz, order: natural}

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.io import savemat
+from scipy.io import loadmat, savemat
 from scipy.spatial.distance import pdist, squareform
 
 from toposom import InputError, read_rdms
@@ -87,6 +87,69 @@ def test_tables(options, named):
     assert found.image_names == (tuple(NAMES) if named else None)
 
 
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda rdm: np.savetxt("x.txt", rdm),
+        lambda rdm: np.savetxt(
+            "x.txt", rdm, header="IT of subject 1, in 2024\n1 - r", footer="end"
+        ),
+        lambda rdm: np.savetxt("x.txt", squareform(rdm, checks=False)),
+        lambda rdm: pd.DataFrame(rdm).to_csv("x.txt", index=False),
+        lambda rdm: pd.DataFrame(rdm).to_csv("x.txt", header=False),
+        lambda rdm: pd.DataFrame(rdm, range(1, 9), [f"V{n + 1}" for n in range(8)]).to_csv("x.txt"),
+        lambda rdm: pd.DataFrame(rdm).where(np.tri(8) > 0).to_csv("x.txt", na_rep="NA"),
+        lambda rdm: pd.DataFrame([squareform(rdm, checks=False)]).to_csv("x.txt", index=False),
+    ],
+)
+def test_what_numpy_pandas_and_r_write_by_default(save):
+    save(RDMS[0])
+    found = read_rdms("x.txt")
+    np.testing.assert_allclose(found.values, RDMS[:1])
+    assert found.image_names is None
+
+
+@pytest.mark.parametrize("mark", " ,\t")
+def test_savetxts_header_may_name_the_images(mark):
+    names = tuple("abcdefgh")
+    np.savetxt("x.txt", RDMS[0], delimiter=mark, header=mark.join(names))
+    found = read_rdms("x.txt")
+    np.testing.assert_allclose(found.values, RDMS[:1])
+    assert found.image_names == names
+
+
+def test_row_numbers_neither_hide_names_nor_count_as_a_voxel():
+    pd.DataFrame(RDMS[0], columns=NAMES).to_csv("x.csv")
+    assert read_rdms("x.csv").image_names == tuple(NAMES)
+    for options in ({"header": False}, {"index": False}):
+        pd.DataFrame(PATTERNS[0]).to_csv("x.csv", **options)
+        np.testing.assert_allclose(read_rdms("x.csv", kind="patterns").values, RDMS[:1], atol=1e-12)
+
+
+def test_a_key_chooses_a_workbooks_sheet():
+    with pd.ExcelWriter("x.xlsx") as book:
+        for sheet, rdm in zip(("V1", "IT"), RDMS, strict=False):
+            pd.DataFrame(rdm, NAMES, NAMES).to_excel(book, sheet_name=sheet)
+    np.testing.assert_allclose(read_rdms("x.xlsx", "IT").values, RDMS[1:2])
+    with pytest.raises(InputError, match=r"\(V1, IT\). Choose one with key"):
+        read_rdms("x.xlsx")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_condensed_by_columns_is_refused_until_it_is_said(seed):
+    random = np.random.default_rng(seed)
+    patterns = random.normal(size=(24, 30)) + random.normal(size=(4, 24, 30))
+    rdms = np.stack([squareform(pdist(each, "correlation")) for each in patterns])
+    np.save("rows.npy", [squareform(rdm) for rdm in rdms])
+    np.save("columns.npy", [[r[i, j] for j in range(24) for i in range(j)] for r in rdms])
+    with pytest.raises(InputError, match="condensed=columns"):
+        read_rdms("columns.npy")
+    assert np.array_equal(read_rdms("columns.npy", condensed="columns").values, rdms)
+    assert np.array_equal(read_rdms("rows.npy").values, rdms)
+    as_said = read_rdms("columns.npy", condensed="rows").values
+    assert np.array_equal(as_said[0], squareform(np.load("columns.npy")[0]))
+
+
 def test_a_title_and_a_blank_diagonal():
     text = pd.DataFrame(np.where(np.eye(8), np.nan, RDMS[0])).to_csv(header=False, index=False)
     Path("x.csv").write_text(f"Subject 1\n{text}")
@@ -127,8 +190,14 @@ def test_patterns_become_correlation_distances():
     [
         (1 - RDMS, {}, "similarities"),
         (np.where(np.eye(8), np.nan, 1 - RDMS), {}, "kind=crossnobis"),
+        (np.arctanh((1 - RDMS) * (1 - np.eye(8))) * 4, {}, "Fisher's z"),
+        (np.where(np.eye(8), np.inf, 1 - RDMS), {}, "similarities"),
+        (RDMS * [[[1]], [[1]], [[np.nan]], [[1]]], {}, r"RDM of axis1 \(3\) has 28 missing"),
+        (PATTERNS * [[[1]], [[np.nan]], [[1]], [[1]]], {"kind": "patterns"}, r"axis1 \(2\)"),
+        (np.stack([RDMS, RDMS]), {}, r"differ in axis1 \(1, 2\) and axis2"),
+        (RDMS, {"kind": "pattern"}, "Did you mean patterns"),
         (RDMS, {"key": "IT"}, "takes no key"),
-        (RDMS, {"n_images": 9}, "8 images, but the set has 9"),
+        (RDMS, {"n_images": 9}, "8 images or conditions, but the set has 9"),
         (np.random.default_rng(0).random((6, 28)), {}, "either end could be the subjects"),
         (PATTERNS, {}, "kind=patterns"),
         (PATTERNS[0, :, :8], {}, "not symmetric"),
@@ -151,3 +220,16 @@ def test_the_published_files(published):
     structs = read_rdms(published / "rdm_formats/92_brainRDMs.mat")
     assert structs.values.shape == (8, 92, 92)
     assert len(set(structs.subject_names)) == 8
+    originals = next((published / "texforms").glob("*.mat"))
+    expected = [squareform(row) for row in loadmat(originals)["patterns"][..., 0]]
+    assert np.array_equal(read_rdms(originals, n_images=24, index=0).values, expected)
+
+
+def test_every_published_subjects_unfolding_is_told_from_the_other(published):
+    for path in published.glob("*/fmri_*_RDMs.npz"):
+        for rdm in read_rdms(path).values:
+            np.save("rows.npy", squareform(rdm))
+            np.save("columns.npy", rdm[np.tril_indices(len(rdm), -1)])
+            assert np.array_equal(read_rdms("rows.npy").values, [rdm])
+            with pytest.raises(InputError, match="condensed=columns"):
+                read_rdms("columns.npy")

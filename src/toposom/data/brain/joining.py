@@ -1,20 +1,35 @@
-"""Joining an ROI's RDMs to the images of a set."""
+"""From an ROI's settings to one RDM a person, over a set's images or conditions."""
 
 import glob
-import re
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from pydantic import StrictBool
 
 from toposom.arrays import Array
-from toposom.data.brain.rdms import RDMs, read_rdms
+from toposom.data.brain.descriptors import with_parts
+from toposom.data.brain.rdms import RdmSource, Texts, kept_rdms, read_file
 from toposom.data.brain.region import Region
+from toposom.data.brain.rows import Targets, join_rows
+from toposom.data.brain.subjects import scans_by_subject
 from toposom.data.listing import natural_order
-from toposom.data.names import match_files
-from toposom.errors import InputError, listed, require_choice, require_flag
-from toposom.progress import notice
+from toposom.data.names import fold
+from toposom.errors import InputError, require_choice
+from toposom.schema import Text, parsed, schema
+
+
+@schema
+class RoiSpec(RdmSource):
+    """The keys of an ROI under a set's `brain`, which docs/brain-data.md describes."""
+
+    names: StrictBool | Text = True
+    order: Literal["natural", "sorted", "manifest", "images"] | list[Text] | None = None
+    conditions: Text | None = None
+    subjects: Texts = ()
+    scans: Texts = ()
 
 
 def load_roi(
@@ -24,69 +39,72 @@ def load_roi(
     labels: Mapping[str, Array],
     manifest_order: Sequence[str] | None,
 ) -> Region:
-    """RDMs whose rows follow `files`, which `manifest_order` lists as a manifest does.
+    """One RDM a person, whose rows follow `files` or are conditions of them.
 
-    `declared` is a path, or a mapping of `path` with `key`, `kind` or `names`. The path is
-    relative to `root`, and may hold a * to take a file for each subject.
+    Args:
+        declared: A path, a mapping of the keys of `RoiSpec`, or a `RoiSpec`.
+        root: The folder that a relative path starts from.
+        files: The set's images, in natural order.
+        labels: For each column, one string per file.
+        manifest_order: The same files as the manifest lists them, if there is one.
     """
-    options = dict(declared) if isinstance(declared, Mapping) else {"path": declared}
-    for option in options:
-        require_choice("brain data setting", option, ("path", "key", "kind", "names"))
-    if not options.get("path"):
-        raise InputError("An ROI under `brain` has no path.")
-    use_names = options.pop("names", True)
-    require_flag("An ROI's `names`", use_names)
-    pattern = root / Path(options.pop("path")).expanduser()
-    matches = glob.glob(glob.escape(str(pattern)).replace("[*]", "*"))  # noqa: PTH207
-    stacks, all_named = [], True
-    for path in map(Path, natural_order(matches) or [str(pattern)]):
-        rdms = read_rdms(path, n_images=len(files), **options)
-        order = np.arange(len(files))
-        named = _images_of_rows(rdms.image_names, files, path) if use_names else None
-        if named is not None:
-            order = np.argsort(named)
-        elif manifest_order is not None and list(manifest_order) != list(files):
-            raise InputError(
-                f"{path} names no images, and the manifest is not in the order of the file names, "
-                "so the rows could follow either. Save the names with the RDMs."
-            )
-        all_named &= named is not None
-        stacks.append(_one_per_subject(rdms, path)[:, order][:, :, order])
-    joined = "joined by name" if all_named else "in the files' natural order"
-    return Region(np.concatenate(stacks), joined)
+    if not isinstance(spec := declared, RoiSpec):
+        given = declared if isinstance(declared, Mapping) else {"path": declared}
+        spec = parsed(RoiSpec, given, "brain.ROI")
+    if spec.conditions is not None:
+        require_choice("label column in conditions:", fold(spec.conditions), labels)
+    column = None if spec.conditions is None else labels[fold(spec.conditions)]
+    targets = _targets(files, column, manifest_order)
+    sizes: Sequence[int] = [len(files)]
+    if column is not None:
+        sizes = [len(spec.order)] if isinstance(spec.order, list) else range(len(targets.names) + 1)
 
-
-def _images_of_rows(names: Sequence[str] | None, files: Sequence[str], path: Path) -> Any:
-    """The index of each row's image, or None if the rows are not named."""
-    if names is None:
-        return None
-    if all(map(str.isdigit, names)):
-        ids = [int(name) for name in names]
-        endings = (re.search(r"\d+$", Path(file).stem) for file in files)
-        numbers = [int(ending[0]) if ending else -1 for ending in endings]
-        if sorted(numbers) == sorted(set(ids)):
-            return [numbers.index(number) for number in ids]
-        if min(ids) <= 1 and ids == list(range(min(ids), min(ids) + len(ids))):
-            return None  # They only count the rows.
+    pattern = root / Path(spec.path).expanduser()
+    stacks, described, phrases = [], [], []
+    first: list[int] = []
+    for name, path in _matches(pattern):
+        values, own, lists = read_file(path, spec, sizes)
+        rows, how = join_rows(path, lists, values.shape[1], targets, spec.names, spec.order)
+        first = first or (sorted(rows) if column is None else rows)
+        if set(rows) != set(first):
+            raise InputError(f"{path} covers other conditions than the files before it.")
+        order = [rows.index(row) for row in first]
+        stacks.append(values[:, order][:, :, order])
+        described += [with_parts({"file": name} | dict(each)) for each in own]
+        phrases.append(how)
+    values = np.concatenate(stacks)
     try:
-        return match_files(names, files, path)
+        kept = kept_rdms(values, described, spec)
+        people = scans_by_subject([described[place] for place in kept], spec.subjects, spec.scans)
     except InputError as error:
-        raise InputError(f"{error} To go by order, give the ROI names: false.") from None
+        raise InputError(f"{pattern}: {error}") from None
+    values = values[kept]
+    means = np.stack([values[places].mean(0) for places in people.values()])
+    names = [targets.names[row] for row in first]
+    conditions = None if column is None else {name: column == name for name in names}
+    return Region(means, " or ".join(dict.fromkeys(phrases)), tuple(people), len(kept), conditions)
 
 
-def _one_per_subject(rdms: RDMs, path: Path) -> Array:
-    """Tests count subjects, so a subject's RDMs (`ROI | name | Session: n`) are averaged."""
-    if rdms.subject_names is None or len(rdms.subject_names) != len(rdms):
-        return rdms.values
-    if (
-        len(regions := {n.split("|")[0].strip() for n in rdms.subject_names if n.count("|") > 1})
-        > 1
-    ):
-        raise InputError(f"{path} mixes the regions {listed(sorted(regions))}. Save each apart.")
-    owners = np.array([re.sub(r"(?i)session\W*\d+", "", name) for name in rdms.subject_names])
-    subjects = dict.fromkeys(owners)
-    # One name for all RDMs, and no session in it, is the name of the data and not of a subject.
-    if len(subjects) == len(rdms) or set(rdms.subject_names) == {owners[0]}:
-        return rdms.values
-    notice(f"{path}: averaged {len(rdms)} scanning sessions into {len(subjects)} subject(s).")
-    return np.stack([rdms.values[owners == subject].mean(0) for subject in subjects])
+def _matches(pattern: Path) -> list[tuple[str, Path]]:
+    """The files that a path with * stands for, by their names below the folder that they share."""
+    found = natural_order(glob.glob(glob.escape(str(pattern)).replace("[*]", "*")))  # noqa: PTH207
+    paths = [Path(each) for each in found] or [pattern]
+    shared = os.path.commonpath([path.parent for path in paths])
+    return [(path.relative_to(shared).with_suffix("").as_posix(), path) for path in paths]
+
+
+def _targets(
+    files: Sequence[str], column: Array | None, manifest_order: Sequence[str] | None
+) -> Targets:
+    name_of = dict(zip(files, files if column is None else map(str, column), strict=True))
+
+    def as_they_appear(ordered: Sequence[str]) -> list[str]:
+        return [name for name in dict.fromkeys(map(name_of.__getitem__, ordered)) if name]
+
+    names = as_they_appear(files)
+    orders = {"natural": names if column is None else natural_order(names), "sorted": sorted(names)}
+    if manifest_order is not None:
+        orders["manifest"] = as_they_appear(manifest_order)
+    if column is not None:
+        orders["images"] = names
+    return Targets(orders["natural"], orders, are_files=column is None)

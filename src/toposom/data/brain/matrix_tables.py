@@ -1,54 +1,91 @@
 """A matrix out of a CSV or XLSX table, with or without names along its edges."""
 
+import re
 from itertools import dropwhile
 from pathlib import Path
 
 import numpy as np
 
 from toposom.arrays import Array
+from toposom.data.brain.descriptors import role
 from toposom.data.names import NAME_HINT
-from toposom.data.tables import Row, read_table
-from toposom.errors import InputError
+from toposom.data.tables import read_sheets
+from toposom.errors import InputError, listed
+
+Row = tuple[int, list[str]]
+"""The number that a spreadsheet shows, and the cells."""
+Lists = dict[str, tuple[str, ...]]
 
 
-def read_matrix(path: Path) -> tuple[Array, tuple[str, ...]]:
-    """The numbers, and the names of their rows, if any."""
-    rows = list(dropwhile(_is_title, read_table(path)))
-    header = None
-    if rows and _is_header(rows[0].cells):
-        header, rows = rows[0].cells, rows[1:]
+def read_matrix(path: Path, sheet: str | None) -> tuple[Array, Lists, Lists]:
+    """The numbers, all lists of names, and the list that names the rows, if any."""
+    rows, lists = _rows_and_comments(path, sheet)
+    header = rows.pop(0)[1] if _has_header([cells for _, cells in rows]) else []
     if not rows:
         raise InputError(f"{path} holds no numbers.")
-    first = [row.cells[0] for row in rows]
-    named_rows = all(first) and not any(map(_is_number, first))
-    if header:  # In a square table, a first column called image_1 is data.
-        is_square = len(rows) == len(header)
-        named_rows |= not header[0] or (not is_square and bool(NAME_HINT.search(header[0])))
+    first = [cells[0] for _, cells in rows]
+    # In a square table, a first column that counts or is called image_1 is data.
+    is_oblong = len(rows) != len(rows[0][1])
+    named_rows = (all(first) and not any(map(_is_number, first))) or (is_oblong and _counts(first))
+    if header:
+        named_rows |= not header[0] or (
+            is_oblong and bool(NAME_HINT.search(header[0]) or role(header[0]))
+        )
     skip = int(named_rows)
-    values = np.array([[_number(path, row, cell) for cell in row.cells[skip:]] for row in rows])
-    names = first if named_rows else None
-    if header and values.shape[0] == values.shape[1]:
-        # R writes no corner cell, which shifts the header one place to the left.
-        columns = header[:-1] if named_rows and not header[-1] else header[skip:]
-        if names and sorted(names) == sorted(columns):
-            values = values[:, [columns.index(name) for name in names]]
-        names = names or columns
-    # Row numbers, as pandas writes them, name no image.
-    counted = names == [str(number) for number in range(len(rows))]
-    return values, tuple(names) if names and not counted else ()
+    values = np.array([[_number(path, n, cell) for cell in cells[skip:]] for n, cells in rows])
+    # R writes no corner cell, which shifts the header one place to the left.
+    if named_rows and header and not header[-1]:
+        header = ["", *header[:-1]]
+    columns = header[skip:]
+    if columns and len(values) == len(values.T):
+        if named_rows and sorted(first) == sorted(columns):
+            values = values[:, [columns.index(name) for name in first]]
+        elif not _counts([re.sub("^(V|Var|X)", "", name) for name in columns]):  # R's, MATLAB's.
+            lists["columns"] = tuple(columns)
+    title = header[0] if header and not _is_number(header[0]) else ""
+    of_rows = {title or "rows": tuple(first)} if named_rows else {}
+    return values, of_rows | lists, {} if _counts(first) and not title else of_rows
+
+
+def _rows_and_comments(path: Path, sheet: str | None) -> tuple[list[Row], Lists]:
+    """np.savetxt writes its header as a comment, which may list the images."""
+    sheets = read_sheets(path, sheet)
+    if len(sheets) > 1:
+        raise InputError(f"{path} has several sheets ({listed(sheets)}). Choose one with key.")
+    (table,) = sheets.values()
+    is_comment = table[0].str.match(r"#(\s|$)")
+    comments = {}
+    for number, *cells in table[is_comment].itertuples():
+        words = re.split(r"[\t,;]", "\t".join(cells).lstrip("#"))
+        comments[f"comment{number}"] = tuple(filter(None, map(str.strip, words)))
+    table = table[~is_comment]
+    table = table.loc[:, (table != "").any()].replace(["NA", "N/A", "n/a", "#N/A"], "nan")
+    rows = [(number, cells) for number, *cells in table.itertuples()]
+    return list(dropwhile(_is_title, rows)), comments
 
 
 def _is_title(row: Row) -> bool:
-    return len(row.cells) > 2 and not any(row.cells[1:]) and not _is_number(row.cells[0])
+    cells = row[1]
+    return len(cells) > 2 and not any(cells[1:]) and not _is_number(cells[0])
 
 
-def _is_header(cells: list[str]) -> bool:
-    """Names, or whole numbers after an empty corner. Other numbers follow a blank diagonal."""
-    if cells[0] and not _is_number(cells[0]) and all(map(str.isdigit, cells[1:])):
-        return bool(NAME_HINT.fullmatch(cells[0]))
-    if not any(map(_is_number, cells[1:] or cells)):
-        return any(cells[1:] or cells)
-    return not cells[0] and len(set(cells)) == len(cells) and all(map(str.isdigit, cells[1:]))
+def _has_header(rows: list[list[str]]) -> bool:
+    """Names, or whole numbers that are no row of an RDM."""
+    if not rows:
+        return False
+    corner, *rest = cells = rows[0]
+    if not any(map(_is_number, rest or cells)):
+        return any(rest or cells)
+    if not all(map(str.isdigit, filter(None, rest))) or len(set(cells)) < len(cells):
+        return False
+    if _is_number(corner):
+        is_over_a_square = len(rows) == len(cells) + 1 and rows[1][0] in ("", "0", "0.0")
+        return is_over_a_square or (len(rows) != len(cells) and _counts(cells))
+    return not corner or bool(NAME_HINT.fullmatch(corner))
+
+
+def _counts(cells: list[str]) -> bool:
+    return any(cells == [str(start + n) for n in range(len(cells))] for start in (0, 1))
 
 
 def _is_number(cell: str) -> bool:
@@ -63,10 +100,10 @@ def _parse(cell: str) -> float:
     return float(cell.replace(",", ".").replace("−", "-"))
 
 
-def _number(path: Path, row: Row, cell: str) -> float:
+def _number(path: Path, row: int, cell: str) -> float:
     if cell and not _is_number(cell):
         raise InputError(
-            f"{path}, row {row.number}: {cell!r} is not a number. "
+            f"{path}, row {row}: {cell!r} is not a number. "
             "Keep only the matrix, with one row and one column of image names at most."
         )
     return _parse(cell) if cell else np.nan

@@ -1,170 +1,146 @@
-"""Arrays, and the names that come with them, out of the files in which labs keep brain data."""
+"""The chosen array of a brain data file, and the lists that the file holds beside it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Real
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from toposom.arrays import Array
+from toposom.data.brain.descriptors import role
 from toposom.data.brain.matrix_tables import read_matrix
+from toposom.data.brain.variables import READERS, UNREADABLE, each_cell
 from toposom.data.names import NAME_HINT
 from toposom.data.tables import TABLE_SUFFIXES
-from toposom.errors import InputError, first_line, listed, require_choice, suggestion
+from toposom.errors import InputError, first_line, listed, suggestion
+
+Lists = Mapping[str, tuple[str, ...]]
 
 
 @dataclass(frozen=True, eq=False)
 class Stored:
-    """Either one array of unknown layout, or a list with one array for each subject."""
-
-    values: Array | list[Array]
-    labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """The lists beside it that may name its images."""
-    subject_names: tuple[str, ...] | None = None
+    values: Array
+    """Numbers in an unknown layout, or an object array with such numbers in each cell."""
+    lists: Lists
+    """Every list of text or numbers in the file, by dotted name. An unreadable one is empty."""
+    beside: Lists = field(default_factory=dict)
+    """The lists that stand next to the array, and so may describe its RDMs."""
+    from_rsatoolbox: bool = False
 
 
 def read_stored(path: Path, key: str | None) -> Stored:
-    readers = {".npy": _read_npy, ".npz": _read_npz, ".mat": _read_mat}
-    readers |= dict.fromkeys((".h5", ".hdf5"), _read_hdf5)
-    readers |= dict.fromkeys(TABLE_SUFFIXES, _read_table)
-    if path.suffix.lower() not in readers:
+    """`key` is a variable or a workbook's sheet. In rsatoolbox's files it is left to the caller."""
+    suffix = path.suffix.lower()
+    if suffix not in (known := (*READERS, *TABLE_SUFFIXES)):
         raise InputError(
-            f"{path} is not one of {', '.join(readers)}. Pickles are never read: they can run code."
+            f"{path} is not one of {', '.join(known)}. Pickles are never read: they can run code."
         )
-    if key is not None and path.suffix.lower() in (".npy", *TABLE_SUFFIXES):
+    if key is not None and suffix in (".npy", ".csv", ".tsv", ".txt"):
         raise InputError(f"{path} holds a single array, so it takes no key.")
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
+    if suffix in TABLE_SUFFIXES:
+        return Stored(*read_matrix(path, key))
     try:
-        return readers[path.suffix.lower()](path, key)
-    except InputError:
-        raise
+        variables = _flattened(READERS[suffix](path))
     except Exception as error:  # Each format's library has its own errors for a damaged file.
         cause = "it holds pickled objects" if "pickle" in str(error) else first_line(error)
         raise InputError(f"Cannot read {path}: {cause}. Save plain numeric arrays.") from error
+    lists = _lists(variables)
+    if {"dissimilarities", "rdm_descriptors.index"} <= set(variables):
+        groups = ("rdm_descriptors", "descriptors")
+        beside = {name: each for group in groups for name, each in _under(group, lists).items()}
+        beside.pop("index")
+        return Stored(
+            variables["dissimilarities"], _under("pattern_descriptors", lists), beside, True
+        )
+    key = _chosen(path, variables, lists, key)
+    lists.pop(key, None)
+    # An HDF5 dataset's attributes stand under its own name.
+    parent = key.rpartition(".")[0]
+    beside = _under(parent, lists) | _under(key, lists)
+    if variables[key].dtype == object:  # In a struct array, `name` is each RDM's own.
+        lists.pop(f"{parent}.name", None)
+    return Stored(variables[key], lists, beside)
 
 
-def _read_npy(path: Path, key: str | None) -> Stored:
-    return Stored(np.load(path, allow_pickle=False))
-
-
-def _read_npz(path: Path, key: str | None) -> Stored:
-    with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
-        return _choose(path, dict(archive), key)
-
-
-def _read_mat(path: Path, key: str | None) -> Stored:
-    from pymatreader import read_mat
-    from scipy.io import loadmat
-
-    def content(value: Any) -> Any:
-        if isinstance(value, np.ndarray) and value.dtype.names:
-            return {name: content(value[name]) for name in value.dtype.names}
-        if isinstance(value, np.ndarray) and value.dtype == object:
-            return [content(item) for item in value.flat] if value.ndim else content(value.item())
-        return value
-
-    try:
-        # Not pymatreader, which drops all but the first column of a v5 struct array.
-        variables = {
-            k: content(v) for k, v in loadmat(path, squeeze_me=True).items() if k[0] != "_"
+def _flattened(value: Any, name: str = "") -> dict[str, Array]:
+    """Arrays by dotted name. A struct array's field has the struct array's shape."""
+    if isinstance(value, Mapping):
+        return {
+            inner: array
+            for key, member in value.items()
+            for inner, array in _flattened(member, f"{name}.{key}".strip(".")).items()
         }
-    except NotImplementedError:  # Version 7.3.
-        variables = read_mat(path)
-    return _choose(path, variables, key)
+    array = np.squeeze(value)
+    if array.dtype != object or not array.size:
+        return {name: array}
+    first = array.flat[0]
+    if not array.ndim and isinstance(first, np.ndarray | Mapping):
+        return _flattened(first, name)
+    if all(isinstance(item, Mapping) and item.keys() == first.keys() for item in array.flat):
+        fields = {key: each_cell(itemgetter(key), array) for key in first}
+        return _flattened(fields, name)
+    nested = {
+        place: item
+        for place, item in enumerate(array.flat, start=1)
+        if isinstance(item, Mapping) or (np.ndim(item) and item.dtype.kind in "OSU")
+    }
+    return {name: array} | _flattened(nested, name)
 
 
-def _read_hdf5(path: Path, key: str | None) -> Stored:
-    import h5py
-
-    def content(item: Any) -> Any:
-        if isinstance(item, h5py.Dataset):
-            return item.asstr()[()] if h5py.check_string_dtype(item.dtype) else item[()]
-        members = {name: content(member) for name, member in item.items()} | dict(item.attrs)
-        # rsatoolbox stores a list as a group whose members are numbered.
-        numbered = members and all(name.isdigit() for name in members)
-        return [members[name] for name in sorted(members, key=int)] if numbered else members
-
-    with h5py.File(path) as file:
-        variables = content(file)
-    if "dissimilarities" not in variables:
-        return _choose(path, variables, key)
-    described = {name.lower(): v for name, v in variables.get("rdm_descriptors", {}).items()}
-    values = list(variables["dissimilarities"])
-
-    def descriptor(*names: str) -> list[str]:
-        found = next((described[name] for name in names if name in described), "")
-        return list(map(str, np.broadcast_to(np.ravel(found), len(values))))
-
-    regions, subjects = descriptor("roi", "region"), descriptor("subj", "subject", "name")
-    if key is not None:
-        require_choice(f"ROI in {path}:", key, dict.fromkeys(regions))
-    elif len(set(regions)) > 1:
-        raise InputError(f"{path} holds the ROIs {listed(dict.fromkeys(regions))}. Set key to one.")
-    kept = [place for place, region in enumerate(regions) if key in (None, region)]
-    names = tuple(subjects[place] for place in kept) if any(subjects) else None
-    labels = _labels(variables.get("pattern_descriptors", {}))
-    return Stored([values[place] for place in kept], labels, names)
-
-
-def _choose(path: Path, variables: Mapping[str, Any], key: str | None) -> Stored:
-    found = _numeric(variables)
-    if not found:
+def _chosen(path: Path, variables: Mapping[str, Array], lists: Lists, key: str | None) -> str:
+    sizes = {name: size for name, array in variables.items() if (size := _size(array))}
+    if not sizes:
         raise InputError(f"{path} holds no numeric array.")
     if key is None:
-        # Scalars and short vectors beside the data are settings, such as a struct's colors.
-        ids = _labels(variables)
-        large = [n for n, (v, _) in found.items() if np.size(_first(v)) > 3 and n not in ids]
-        if len(large or found) > 1:
+        whole = (name for name, items in lists.items() if all(map(str.isdigit, items)))
+        ids = {name for name in whole if NAME_HINT.search(name) or role(name)}
+        # Short vectors are settings, such as a struct's colors.
+        found = [name for name in sizes if sizes[name] > 3 and name not in ids] or list(sizes)
+        if len(found) > 1:
             raise InputError(f"{path} holds several arrays: {listed(found)}. Choose one with key.")
-        key = (large or list(found))[0]
-    key = f"{key}.RDM" if f"{key}.RDM" in found else key
-    if key not in found:
-        raise InputError(f"{path} has no array {key!r}. {suggestion(key, found)}")
-    values, siblings = found[key]
-    labels = _labels(variables) | _labels(siblings)
-    # In a struct array, `name` is each RDM's own.
-    subjects = labels.pop("name", None) if siblings is not variables else None
-    return Stored(values, labels, subjects)
+        return found[0]
+    key = f"{key}.RDM" if f"{key}.RDM" in sizes else key
+    if key not in sizes:
+        raise InputError(f"{path} has no array {key!r}. {suggestion(key, sizes)}")
+    return key
 
 
-def _numeric(variables: Mapping[str, Any], prefix: str = "") -> dict[str, tuple[Any, Any]]:
-    """Numeric arrays and lists of them by dotted name, each with the variables beside it."""
-    found: dict[str, tuple[Any, Any]] = {}
-    for name, value in variables.items():
-        if isinstance(value, Mapping):
-            found |= _numeric(value, f"{prefix}{name}.")
-        elif isinstance(first := _first(value), np.ndarray) and first.dtype.kind in "fiub":
-            found[f"{prefix}{name}"] = (value, variables)
-    return found
+def _size(array: Array) -> int:
+    """How many numbers the array holds, or the largest of its cells."""
+    cells = map(np.asarray, array.flat if array.dtype == object else [array])
+    return max((cell.size for cell in cells if cell.dtype.kind in "fiub"), default=0)
 
 
-def _first(value: Any) -> Any:
-    return value[0] if isinstance(value, list) and value else value
-
-
-def _is_vector(value: Any) -> bool:
-    if isinstance(value, list):
-        return all(map(np.isscalar, value))
-    return isinstance(value, np.ndarray) and value.ndim == 1
-
-
-def _labels(variables: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:
-    """Lists of text, and lists of whole numbers whose name says that they identify images."""
-    found = {}
-    for key, value in variables.items():
-        if not _is_vector(value):
+def _lists(variables: Mapping[str, Array]) -> dict[str, tuple[str, ...]]:
+    found: dict[str, tuple[str, ...]] = {}
+    for name, array in variables.items():
+        is_long_data = array.dtype.kind == "f" and array.size > 999 and np.modf(array)[0].any()
+        if is_long_data or (array.ndim > 1 and array.dtype.kind not in "OSU"):
             continue
-        items = [v.decode() if isinstance(v, bytes) else v for v in np.asarray(value, object)]
-        if all(isinstance(item, str) for item in items):
-            found[key] = tuple(item.strip() for item in items)
-        elif NAME_HINT.search(key) and all(isinstance(i, Real) and i % 1 == 0 for i in items):
-            found[key] = tuple(str(int(item)) for item in items)
+        parts = {name: array.ravel()}
+        if array.ndim == 2:
+            lines = array.T if len(array) >= len(array.T) else array
+            parts |= {f"{name}.{place}": line for place, line in enumerate(lines, start=1)}
+        for key, items in parts.items():
+            if any(item is UNREADABLE for item in items):
+                found[key] = ()
+            elif len(items) and all(isinstance(item, str | bytes | Real) for item in items):
+                found[key] = tuple(map(_text, items))
     return found
 
 
-def _read_table(path: Path, key: str | None) -> Stored:
-    values, names = read_matrix(path)
-    return Stored(values, {"names": names} if names else {})
+def _text(item: Any) -> str:
+    if isinstance(item, bytes):
+        return item.decode(errors="replace").strip()
+    return str(item).strip() if isinstance(item, str) else str(item).removesuffix(".0")
+
+
+def _under(group: str, lists: Lists) -> dict[str, tuple[str, ...]]:
+    """The direct members of a group or struct, by their own names."""
+    split = ((name.rpartition("."), each) for name, each in lists.items())
+    return {own: each for (parent, _, own), each in split if parent == group}

@@ -1,27 +1,44 @@
-"""Brain RDMs in one layout, whatever layout they were saved in."""
+"""A file's RDMs in one layout, each with what the file says about it."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import isqrt
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from pydantic import BeforeValidator, Field
 
 from toposom.arrays import Array
-from toposom.data.brain.rdm_files import Stored, read_stored
+from toposom.data.brain import descriptors
+from toposom.data.brain.descriptors import Described, role
+from toposom.data.brain.layouts import as_square, from_patterns
+from toposom.data.brain.rdm_files import Lists, Stored, read_stored
 from toposom.data.names import NAME_HINT
-from toposom.errors import InputError, require_choice
+from toposom.errors import InputError
+from toposom.schema import Text, parsed, schema
 
-MAX_SUBJECTS = 1000
-"""A longer axis is not taken for subjects when a layout has to be inferred."""
+Texts = Annotated[
+    tuple[Text, ...], BeforeValidator(lambda given: [given] if np.isscalar(given) else given)
+]
+"""One name or several."""
+
+
+@schema
+class RdmSource:
+    """Where RDMs are and how they were saved, as docs/brain-data.md describes."""
+
+    path: Text
+    key: Text | None = None
+    kind: Literal["rdms", "crossnobis", "patterns"] = "rdms"
+    condensed: Literal["rows", "columns"] | None = None
+    where: Mapping[Text, Annotated[Texts, Field(min_length=1)]] | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class RDMs:
     values: Array
-    """(subjects, n, n), symmetric, with zeros on the diagonal."""
+    """(RDMs, n, n), symmetric, with zeros on the diagonal."""
     image_names: tuple[str, ...] | None = None
     subject_names: tuple[str, ...] | None = None
 
@@ -43,149 +60,138 @@ def read_rdms(
     kind: str = "rdms",
     n_images: int | None = None,
     index: int | None = None,
+    condensed: str | None = None,
+    where: Mapping[str, Any] | None = None,
 ) -> RDMs:
-    """Read per-subject RDMs from MAT, NPY, NPZ, HDF5, CSV or XLSX.
+    """Read one region's RDMs from MAT, NPY, NPZ, HDF5, CSV or XLSX, in the file's order.
+
+    A person's repeated scans stay apart, and `subject_names` tells whose each is.
 
     Args:
-        key: The variable, where the file has several. A struct's field is `struct.field`.
+        key: The variable or sheet, where the file has several. A struct's field is `struct.field`.
         kind: `rdms` (square or condensed), `crossnobis` (the same, but they may be negative),
             or `patterns` (images × voxels), which become 1 − Pearson RDMs.
         n_images: The number of images, which settles layouts that could be read two ways.
         index: Take this entry of the array's last axis first, where it holds conditions.
+        condensed: Whether a condensed RDM runs along the `rows` of the upper triangle, as
+            `squareform`'s does and as is assumed, or down its `columns`.
+        where: Keep the RDMs with these descriptors, such as `{"roi": "IT"}` or `{"axis2": 1}`.
     """
-    require_choice("kind of brain data", kind, ("rdms", "crossnobis", "patterns"))
-    stored = read_stored(Path(path).expanduser(), key)
+    given = {"path": path, "key": key, "kind": kind, "condensed": condensed, "where": where}
+    source, sizes = parsed(RdmSource, given), None if n_images is None else [n_images]
+    values, described, lists = read_file(Path(path).expanduser(), source, sizes, index)
     try:
-        arrays = stored.values if isinstance(stored.values, list) else [stored.values]
-        arrays = [_as_numbers(array, index) for array in arrays]
-        if kind == "patterns":
-            parts = [_from_patterns(array, n_images) for array in arrays]
-        else:
-            parts = [_as_square(array, n_images) for array in arrays]
-        if len({part.shape[1:] for part in parts}) > 1:
-            raise InputError("its RDMs differ in size.")
-        values = np.stack([_checked(rdm) for part in parts for rdm in part])
-        if kind == "rdms" and -1.001 <= values.min() < -1e-6 and values.max() <= 1.001:
+        parts = [descriptors.with_parts(each) for each in described]
+        kept = kept_rdms(values, parts, source)
+        descriptors.require_one_region(parts := [parts[place] for place in kept])
+        differing = descriptors.varying(parts)
+        if len(differing) > 1 and all(role(name) == "axis" for name in differing):
             raise InputError(
-                "its values lie in −1..1 and some are negative, as similarities do. Save 1 − r, "
-                "or set kind=crossnobis if they are cross-validated distances."
+                f"its RDMs differ in {descriptors.summary(parts, differing)}. "
+                "Keep one axis, with index or as in where={'axis2': 1}."
             )
-        return _named(values, stored)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    owners = [name for name in described[0] if role(name) == "subject"]
+    owners += [name for name in ("name", "names", "rows") if name in described[0]]
+    subject_names = tuple(described[place][owners[0]] for place in kept) if owners else None
+    fitting = [name for name in lists if names_rows(name, lists[name], values.shape[1])]
+    best = min(fitting, key=lambda name: not NAME_HINT.search(name), default="")
+    return RDMs(values[kept], lists.get(best), subject_names)
 
 
-def _named(values: Array, stored: Stored) -> RDMs:
-    subjects, images = values.shape[:2]
-    if (names := stored.labels.get("names")) and len(names) != images:
-        if len(names) != subjects:
-            raise InputError(f"it has {len(names)} names for {images} images.")
-        return RDMs(values, None, names)
-    # A list that repeats itself holds categories, not names.
-    fitting = [
-        key
-        for key, labels in stored.labels.items()
-        if len(set(labels)) == len(labels) == images and not key.lower().startswith("sub")
-    ]
-    best = min(fitting, key=lambda key: not NAME_HINT.search(key), default="")
-    return RDMs(values, names or stored.labels.get(best), stored.subject_names)
+def read_file(
+    path: Path, source: RdmSource, sizes: Sequence[int] | None, index: int | None = None
+) -> tuple[Array, list[Described], Lists]:
+    """(RDMs, n, n) with n in `sizes`, each RDM's descriptors, and the lists that may name rows."""
+    stored = read_stored(path, source.key)
+    cells = (
+        np.ndenumerate(stored.values) if stored.values.dtype == object else [((), stored.values)]
+    )
+    condensed = "rows" if stored.from_rsatoolbox else source.condensed
+    rdms, places = [], []
+    try:
+        for outer, cell in cells:
+            array = _as_numbers(cell, index)
+            if source.kind == "patterns":
+                stack = from_patterns(array, sizes)
+            else:
+                stack = as_square(array, sizes, condensed)
+            rdms += list(stack.reshape(-1, *stack.shape[-2:]))
+            places += [outer + inner for inner in np.ndindex(stack.shape[:-2])]
+        if len({len(rdm) for rdm in rdms}) > 1:
+            raise InputError("its RDMs differ in size.")
+        described = _described(stored, places, len(rdms[0]))
+        kept = list(range(len(rdms)))
+        if stored.from_rsatoolbox and source.key is not None:
+            region = next((name for name in described[0] if role(name) == "roi"), "roi")
+            kept = descriptors.selected(described, {region: [source.key]})
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return np.stack(rdms)[kept], [described[place] for place in kept], stored.lists
 
 
-def _as_numbers(array: Array, index: int | None) -> Array:
-    if array.dtype.kind not in "fiub":
-        raise InputError("it holds no real numbers.")
+def kept_rdms(values: Array, described: Sequence[Described], source: RdmSource) -> list[int]:
+    """The places of the RDMs that `where` keeps, once they are known to hold dissimilarities."""
+    kept = descriptors.selected(described, source.where or {})
+    telling = descriptors.varying(described)[:3]
+    for place in kept:
+        pairs = values[place][np.triu_indices(values.shape[1], 1)]
+        own = descriptors.summary([described[place]], telling)
+        which = f"the RDM of {own}" if own else "its RDM"
+        remedy = " Mend it, or list the RDMs to keep in where." if own else ""
+        if missing := int((~np.isfinite(pairs)).sum()):
+            if source.kind == "patterns":
+                raise InputError(f"for {which}, a pattern is constant or has gaps.{remedy}")
+            raise InputError(f"{which} has {missing} missing values of {len(pairs)}.{remedy}")
+        if np.ptp(pairs) == 0:
+            raise InputError(f"{which} has the same value for all pairs.{remedy}")
+        if source.kind == "rdms" and pairs.min() < -1e-6 * np.abs(pairs).max():
+            raise InputError(
+                f"{which} has negative values, as similarities (r, Fisher's z) do. Save 1 − r, "
+                "or set kind=crossnobis if they are dissimilarities, such as cross-validated ones."
+            )
+    return kept
+
+
+def names_rows(name: str, items: Sequence[str], rows: int) -> bool:
+    """Whether a list looks like names, one a row. One that repeats itself holds categories."""
+    if role(name) or not len(set(items)) == len(items) == rows:
+        return False
+    if all(map(str.isdigit, items)):
+        return bool(NAME_HINT.search(name.rpartition(".")[2]))
+    return any(letter.isalpha() for item in items for letter in item.replace("e-", ""))
+
+
+def _as_numbers(cell: Any, index: int | None) -> Array:
+    array = np.asarray(cell)
+    if array.dtype.kind not in "fiub" or not array.size:
+        raise InputError("it has a cell with no real numbers.")
     if index is not None and not 0 <= index < array.shape[-1]:
         raise InputError(f"its shape {array.shape} has no index {index} on the last axis.")
     return np.squeeze(array if index is None else array[..., index]).astype(np.float64)
 
 
-def _as_square(array: Array, n_images: int | None) -> Array:
-    readings = _square_readings(array) or _condensed_readings(array)
-    if not readings:
-        raise InputError(
-            f"an array of shape {array.shape} is neither square nor condensed RDMs. "
-            "For images × voxels, set kind=patterns."
-        )
-    fitting = [reading for reading in readings if n_images in (None, reading[0])]
-    if not fitting:
-        counts = " or ".join(str(count) for count, _ in readings)
-        raise InputError(f"its RDMs are of {counts} images, but the set has {n_images}.")
-    if len(fitting) > 1:
-        raise InputError(
-            f"in shape {array.shape}, either end could be the subjects. "
-            "Save one square RDM a file, or give n_images."
-        )
-    count, values = fitting[0]
-    if values.ndim == 3:
-        return values
-    square = np.zeros((len(values), count, count))
-    square[:, *np.triu_indices(count, 1)] = values
-    return square + square.swapaxes(1, 2)
-
-
-def _square_readings(array: Array) -> list[tuple[int, Array]]:
-    stacks: Sequence[Array] = []
-    if array.ndim == 2:
-        stacks = [array[None]]
-    elif array.ndim == 3:
-        stacks = [array, np.moveaxis(array, -1, 0)]
-    square = [stack for stack in stacks if stack.shape[1] == stack.shape[2] >= 3]
-    if len(square) > 1:
-        square = [stack for stack in square if _is_symmetric(stack)] or square[:1]
-    return [(stack.shape[1], stack) for stack in square]
-
-
-def _condensed_readings(array: Array) -> list[tuple[int, Array]]:
-    tables = {1: [array[None]], 2: [array, array.T]}.get(array.ndim, [])
-    counts = [(1 + isqrt(1 + 8 * table.shape[1])) // 2 for table in tables]
+def _described(stored: Stored, places: Sequence[tuple[int, ...]], rows: int) -> list[Described]:
+    """A list describes the RDMs if it has an entry for each, or for each cell, or one for all."""
+    cells = list(np.ndindex(stored.values.shape)) if stored.values.dtype == object else []
+    understood = {
+        name: items
+        for name, items in stored.lists.items()
+        if role(name) and items not in stored.beside.values() and not stored.from_rsatoolbox
+    }
+    # With as many RDMs as rows, an unknown list may as well be about the images.
+    is_own = stored.from_rsatoolbox or bool(cells) or len(places) != rows
+    columns: dict[str, Sequence[str]] = {}
+    for name, items in (dict(stored.beside) | understood).items():
+        if len(items) == 1 and (role(name) or stored.from_rsatoolbox or name == "name"):
+            columns[name] = items * len(places)
+        elif len(items) == len(places) > 1 and (role(name) or is_own):
+            columns[name] = items
+        elif len(items) == len(cells) > 1:
+            columns[name] = [items[cells.index(place[: len(cells[0])])] for place in places]
     return [
-        (n, table)
-        for n, table in zip(counts, tables, strict=True)
-        if n >= 3 and n * (n - 1) // 2 == table.shape[1] and len(table) <= MAX_SUBJECTS
+        {name: items[number] for name, items in columns.items()}
+        | {f"axis{axis}": str(step + 1) for axis, step in enumerate(place, start=1)}
+        for number, place in enumerate(places)
     ]
-
-
-def _is_symmetric(rdms: Array) -> bool:
-    tolerance = 1e-4 * np.abs(np.nan_to_num(rdms)).max()
-    return np.allclose(rdms, rdms.swapaxes(-1, -2), atol=tolerance, rtol=0, equal_nan=True)
-
-
-def _checked(rdm: Array) -> Array:
-    above = np.triu_indices(len(rdm), 1)
-    upper, lower, diagonal = rdm[above], rdm.T[above], np.diagonal(rdm)
-    filled = [triangle for triangle in (upper, lower) if np.nan_to_num(triangle).any()]
-    upper = filled[0] if filled else upper
-    if len(filled) == 2 and not _is_symmetric(rdm):
-        raise InputError("its matrix is not symmetric. For images × voxels, set kind=patterns.")
-    if missing := int((~np.isfinite(upper)).sum()):
-        raise InputError(f"an RDM has {missing} missing or infinite dissimilarities.")
-    if np.ptp(upper) == 0:
-        raise InputError("an RDM has the same value for all pairs of images.")
-    if np.abs(np.nan_to_num(diagonal)).max() > 1e-3 * np.abs(upper).max():
-        if np.nanmean(diagonal) > upper.mean():
-            raise InputError(
-                "its diagonal is above the other entries, so it holds similarities. "
-                "Save dissimilarities, such as 1 − r."
-            )
-        if len(filled) == 1:
-            raise InputError("its one triangle has no diagonal of zeros. Save the whole matrix.")
-    square = np.zeros_like(rdm)
-    square[above] = upper
-    return square + square.T
-
-
-def _from_patterns(array: Array, n_images: int | None) -> Array:
-    if array.ndim not in (2, 3):
-        raise InputError(f"patterns are (subjects ×) images × voxels, not shape {array.shape}.")
-    stack = array[None] if array.ndim == 2 else array
-    if n_images not in (None, stack.shape[1]):
-        raise InputError(
-            f"patterns must be (subjects ×) {n_images} images × voxels, not shape {array.shape}."
-        )
-    rdms = []
-    for patterns in stack:
-        patterns = patterns[:, ~np.isnan(patterns).all(axis=0)]  # Voxels outside the ROI's mask.
-        if not patterns.size or not np.isfinite(patterns).all() or not np.ptp(patterns, 1).all():
-            raise InputError("some image's pattern is constant or has missing values.")
-        rdms.append(1 - np.corrcoef(patterns))
-    return np.stack(rdms)

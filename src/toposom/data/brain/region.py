@@ -1,25 +1,41 @@
 """One brain region's RDMs, joined to an image set."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from toposom.arrays import Array
+from toposom.errors import InputError, listed
 
 
 @dataclass(frozen=True, eq=False)
 class Region:
     values: Array
-    """(subjects, rows, rows), one RDM a person. Rows follow the set's files."""
+    """(subjects, rows, rows), one RDM a person. Rows follow the set's files, or `conditions`."""
     joined: str = ""
-    """How rows were joined to images, to follow "rows are"."""
+    """How rows were joined to images or conditions, to follow "rows are"."""
+    subjects: tuple[str, ...] = ()
+    """A name for each subject: the file's own, or else "1", "2", ..."""
+    scans: int = 0
+    """How many RDMs were averaged into the subjects' RDMs, in all."""
+    conditions: Mapping[str, Array] | None = None
+    """For RDMs over conditions, each row's name and its mask over the set's files."""
 
     def __len__(self) -> int:
         return len(self.values)
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(self.values.tobytes()).hexdigest()
+        digest = hashlib.sha256(self.values.tobytes())
+        for name, mask in (self.conditions or {}).items():
+            digest.update(f"{name}\0".encode() + mask.tobytes())
+        return digest.hexdigest()
 
     def of_images(self, kept: Array) -> "Region":
         """For the set without the images that the mask `kept` leaves out."""
-        return replace(self, values=self.values[:, kept][:, :, kept])
+        if self.conditions is None:
+            return replace(self, values=self.values[:, kept][:, :, kept])
+        conditions = {name: mask[kept] for name, mask in self.conditions.items()}
+        if empty := [name for name, mask in conditions.items() if not mask.any()]:
+            raise InputError(f"No image is left for the brain data's conditions {listed(empty)}.")
+        return replace(self, conditions=conditions)

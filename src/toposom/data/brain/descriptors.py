@@ -1,0 +1,91 @@
+"""What a file says about each of its RDMs: whose it is, of which scan, and of which region."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from toposom.data.names import fold
+from toposom.errors import InputError, listed, require_choice
+
+Described = Mapping[str, str]
+"""One RDM's descriptors. `axis1`, `axis2`, ... count its place in the array from 1."""
+
+_ROLES = {
+    "subject": "sub|subj|subject|participant|person",
+    "scan": "ses|sess|session|run|scan|rep|repetition|day|visit",
+    "roi": "roi|region|area|mask",
+}
+_SCAN_IN_NAME = re.compile(
+    rf"(?i)(?<![a-z])((ses|run)-[a-z\d]+|({_ROLES['scan']})[\W_]*\d+)",
+)
+_SUBJECT_IN_NAME = re.compile(
+    rf"(?i)(?<![a-z\d])(sub-[a-z\d]+|(({_ROLES['subject']})[\W_]*[a-z]?|[sp])\d+)"
+)
+
+
+def role(descriptor: str) -> str | None:
+    """subject, scan, roi or axis, or None for a descriptor that is not understood."""
+    if re.fullmatch(r"axis\d", descriptor):
+        return "axis"
+    ending = r"s?[ _-]?(id|name|label|num|number|nr|no|code|list)?s?"
+    own = fold(descriptor.rpartition(".")[2])
+    return next(
+        (key for key, words in _ROLES.items() if re.fullmatch(f"({words}){ending}", own)), None
+    )
+
+
+def with_parts(described: Described) -> dict[str, str]:
+    """Names such as `sub-01_ses-2` or `IT | BE | Session: 1` also give NAME.subject and NAME.scan.
+
+    The name itself loses its scan, so that it is the same for a person's scans of one region.
+    """
+    found = dict(described)
+    for key, text in described.items():
+        if role(key) != "subject" and not re.fullmatch("(?i)file|names?|rows|labels?", key):
+            continue
+        if scans := [match[0] for match in _SCAN_IN_NAME.finditer(text)]:
+            found[f"{key}.scan"] = " ".join(scans)
+            found[key] = text = _SCAN_IN_NAME.sub("", text).strip("_-|/ ")
+        if "|" in text:
+            found[f"{key}.roi"], found[f"{key}.subject"], *_ = map(str.strip, text.split("|"))
+        elif subject := _SUBJECT_IN_NAME.search(text):
+            found[f"{key}.subject"] = subject[0]
+    return found
+
+
+def selected(rdms: Sequence[Described], where: Mapping[str, Sequence[str]]) -> list[int]:
+    """The places of the RDMs that have one of the given values of each descriptor."""
+    kept = list(range(len(rdms)))
+    for descriptor, wanted in where.items():
+        require_choice("descriptor in where:", descriptor, names_of(rdms))
+        present = values_of([rdms[place] for place in kept], descriptor)
+        for value in wanted:
+            require_choice(f"{descriptor} in where:", value, present)
+        kept = [place for place in kept if rdms[place].get(descriptor) in wanted]
+    return kept
+
+
+def require_one_region(rdms: Sequence[Described], allowed: Iterable[str] = ()) -> None:
+    for descriptor in varying(rdms):
+        if role(descriptor) == "roi" and descriptor not in allowed:
+            regions = values_of(rdms, descriptor)
+            raise InputError(
+                f"it holds the ROIs {listed(regions)}. "
+                f"Keep one with where={{{descriptor}: {regions[0]}}}."
+            )
+
+
+def names_of(rdms: Sequence[Described]) -> list[str]:
+    return list(dict.fromkeys(name for rdm in rdms for name in rdm))
+
+
+def values_of(rdms: Sequence[Described], descriptor: str) -> list[str]:
+    return list(dict.fromkeys(rdm.get(descriptor, "") for rdm in rdms))
+
+
+def varying(rdms: Sequence[Described]) -> list[str]:
+    return [name for name in names_of(rdms) if len(values_of(rdms, name)) > 1]
+
+
+def summary(rdms: Sequence[Described], descriptors: Iterable[str]) -> str:
+    """As in `mask (V1, IT) and axis1 (1, 2)`."""
+    return " and ".join(f"{name} ({listed(values_of(rdms, name), 4)})" for name in descriptors)

@@ -1,0 +1,133 @@
+"""Which image or condition each row of an RDM stands for."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from toposom.data.brain.rdm_files import Lists
+from toposom.data.brain.rdms import names_rows
+from toposom.data.names import fold, match_files
+from toposom.errors import InputError, listed, require_choice
+
+
+@dataclass(frozen=True)
+class Targets:
+    """What rows can stand for: a set's files, or the values of one of its label columns."""
+
+    names: Sequence[str]
+    """In natural order."""
+    orders: Mapping[str, Sequence[str]]
+    """The orders that unnamed rows could follow."""
+    are_files: bool
+
+
+def join_rows(
+    path: Path,
+    lists: Lists,
+    rows: int,
+    targets: Targets,
+    names: bool | str,
+    order: str | Sequence[str] | None,
+) -> tuple[list[int], str]:
+    """For each row its place in `targets.names`, and a phrase for how they were joined.
+
+    `lists` are the file's. `names` and `order` are the ROI's settings.
+    """
+    if isinstance(names, str):
+        require_choice(f"list of names in {path}:", names, lists)
+        return _by_name(lists[names], rows, targets, path), "joined by name"
+    fits, counting = _fitting(path, lists if names else {}, rows, targets)
+    how = "joined by name" if fits else "in the order listed"
+    if order is not None and not isinstance(order, str):
+        fits["the order given"] = _by_name(order, rows, targets, Path("order"))
+    if len({tuple(fit) for fit in fits.values()}) > 1:
+        raise InputError(
+            f"In {path}, {listed(fits)} name the rows in different orders. "
+            f"Set names to the right list, as in names={next(iter(fits))}, or to false."
+        )
+    if fits:
+        return next(iter(fits.values())), how
+    if names and (unread := [name for name, items in lists.items() if not items]):
+        raise InputError(
+            f"{path} holds MATLAB strings or tables ({listed(unread)}), which cannot be read and "
+            "may name the rows. Save names with cellstr, or set names=false to go by order."
+        )
+    if rows != len(targets.names):
+        raise InputError(
+            f"{path} has {rows} unnamed rows for {len(targets.names)} conditions. "
+            f"List the rows' conditions in order, from {listed(targets.names)}."
+        )
+    place = {name: number for number, name in enumerate(targets.names)}
+    orders = {key: [place[name] for name in each] for key, each in targets.orders.items()}
+    if isinstance(order, str):
+        require_choice("order for this set:", order, orders)
+    elif len({tuple(each) for each in (orders | counting).values()}) > 1:
+        choices = [f"order={key} ({listed(each, 3)})" for key, each in targets.orders.items()]
+        choices += [f"names={key} (by the numbers in it)" for key in counting]
+        raise InputError(
+            f"{path} does not name its rows, and they could follow several orders. "
+            f"Set {', or '.join(choices)}, or list their names in order."
+        )
+    key = order if isinstance(order, str) else "natural"
+    return orders[key], f"in the {'files' if targets.are_files else 'conditions'}' {key} order"
+
+
+def _fitting(
+    path: Path, lists: Lists, rows: int, targets: Targets
+) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
+    """The lists that name the rows, and those that may either name or only count them."""
+    fits, counting, misfits = {}, {}, []
+    for name, items in lists.items():
+        are_numbers = all(map(str.isdigit, items))
+        if 2 * len(items) <= rows or (are_numbers and len(set(items)) != rows):
+            continue
+        is_hinted = names_rows(name, items, rows)
+        counts = are_numbers and [int(item) - int(items[0]) for item in items] == [*range(rows)]
+        counts = counts and int(items[0]) <= 1
+        try:
+            found = _by_name(items, rows, targets, path)
+        except InputError as error:
+            is_near = 2 * len(set(_resembling(items, targets))) > max(rows, len(items))
+            is_shuffle = are_numbers and max(map(int, items)) <= rows
+            if not counts and (is_near or is_hinted or is_shuffle):
+                misfits.append((is_near, f"Its list {name} does not fit. {error}"))
+            continue
+        if are_numbers and not is_hinted and (counts or name not in ("rows", "columns")):
+            counting[name] = found
+        else:
+            fits[name] = found
+    for is_near, cause in misfits:
+        if is_near or not fits:
+            raise InputError(f"{cause} Set names to another list, or to false to go by order.")
+    return fits, counting
+
+
+def _by_name(items: Sequence[str], rows: int, targets: Targets, path: Path) -> list[int]:
+    if len(items) > rows == len(targets.names):  # Such as a title, or the . and .. of a listing.
+        items = _resembling(items, targets)
+    if len(items) != rows:
+        raise InputError(f"{path} has {len(items)} usable names for {rows} rows.")
+    if not targets.are_files:
+        place = {fold(name): number for number, name in enumerate(targets.names)}
+        for item in items:
+            require_choice(f"condition in {path}:", fold(item), place)
+        if len(set(found := [place[fold(item)] for item in items])) < rows:
+            raise InputError(f"{path} names a condition twice.")
+        return found
+    if all(map(str.isdigit, items)):
+        endings = (re.search(r"\d+$", _stem(file)) for file in targets.names)
+        numbers = {int(ending[0]): place for place, ending in enumerate(endings) if ending}
+        if len(numbers) == rows and set(numbers) == set(map(int, items)):
+            return [numbers[int(item)] for item in items]
+    return match_files(items, targets.names, path)
+
+
+def _resembling(items: Sequence[str], targets: Targets) -> list[str]:
+    """The items that are some target's name, but for folders and suffix."""
+    stems = set(map(_stem, targets.names))
+    return [item for item in items if {_stem(item), _stem(f"{item}.suffix")} & stems]
+
+
+def _stem(name: str) -> str:
+    return fold(PurePosixPath(name.replace("\\", "/")).stem)

@@ -65,6 +65,7 @@ def selected(rdms: Sequence[Described], where: Mapping[str, Sequence[str]]) -> l
 
 
 def require_one_region(rdms: Sequence[Described], allowed: Iterable[str] = ()) -> None:
+    """Refuses RDMs of several regions, but for those of the descriptors in `allowed`."""
     for descriptor in varying(rdms):
         if role(descriptor) == "roi" and descriptor not in allowed:
             regions = values_of(rdms, descriptor)
@@ -75,14 +76,17 @@ def require_one_region(rdms: Sequence[Described], allowed: Iterable[str] = ()) -
 
 
 def names_of(rdms: Sequence[Described]) -> list[str]:
+    """The descriptors that any RDM has."""
     return list(dict.fromkeys(name for rdm in rdms for name in rdm))
 
 
 def values_of(rdms: Sequence[Described], descriptor: str) -> list[str]:
+    """Each value once, with "" for RDMs that lack the descriptor."""
     return list(dict.fromkeys(rdm.get(descriptor, "") for rdm in rdms))
 
 
 def varying(rdms: Sequence[Described]) -> list[str]:
+    """The descriptors that have several values."""
     return [name for name in names_of(rdms) if len(values_of(rdms, name)) > 1]
 
 

@@ -10,7 +10,7 @@ from toposom.errors import InputError
 
 MAX_RDMS = 1000
 """Longer axes are not taken for subjects when a layout has to be inferred."""
-CLEAR_EVIDENCE = 5
+CLEAR_EVIDENCE = 4
 """In standard deviations of what entries in a random order would give."""
 
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from toposom.arrays import Array
 from toposom.data.brain.descriptors import role
+from toposom.data.brain.variables import Lists
 from toposom.data.names import NAME_HINT
 from toposom.data.tables import read_sheets
 from toposom.errors import InputError, listed
 
 Row = tuple[int, list[str]]
 """The number that a spreadsheet shows, and the cells."""
-Lists = dict[str, tuple[str, ...]]
 
 
 def read_matrix(path: Path, sheet: str | None) -> tuple[Array, Lists, Lists]:

@@ -12,16 +12,16 @@ import numpy as np
 from toposom.arrays import Array
 from toposom.data.brain.descriptors import role
 from toposom.data.brain.matrix_tables import read_matrix
-from toposom.data.brain.variables import READERS, UNREADABLE, each_cell
+from toposom.data.brain.variables import READERS, UNREADABLE, Lists, each_cell
 from toposom.data.names import NAME_HINT
 from toposom.data.tables import TABLE_SUFFIXES
 from toposom.errors import InputError, first_line, listed, suggestion
 
-Lists = Mapping[str, tuple[str, ...]]
-
 
 @dataclass(frozen=True, eq=False)
 class Stored:
+    """A file's content, before its layout is known."""
+
     values: Array
     """Numbers in an unknown layout, or an object array with such numbers in each cell."""
     lists: Lists
@@ -116,8 +116,8 @@ def _size(array: Array) -> int:
     return max((cell.size for cell in cells if cell.dtype.kind in "fiub"), default=0)
 
 
-def _lists(variables: Mapping[str, Array]) -> dict[str, tuple[str, ...]]:
-    found: dict[str, tuple[str, ...]] = {}
+def _lists(variables: Mapping[str, Array]) -> Lists:
+    found: Lists = {}
     for name, array in variables.items():
         is_long_data = array.dtype.kind == "f" and array.size > 999 and np.modf(array)[0].any()
         if is_long_data or (array.ndim > 1 and array.dtype.kind not in "OSU"):
@@ -140,7 +140,7 @@ def _text(item: Any) -> str:
     return str(item).strip() if isinstance(item, str) else str(item).removesuffix(".0")
 
 
-def _under(group: str, lists: Lists) -> dict[str, tuple[str, ...]]:
+def _under(group: str, lists: Lists) -> Lists:
     """The direct members of a group or struct, by their own names."""
     split = ((name.rpartition("."), each) for name, each in lists.items())
     return {own: each for (parent, _, own), each in split if parent == group}

@@ -13,7 +13,8 @@ from toposom.arrays import Array
 from toposom.data.brain import descriptors
 from toposom.data.brain.descriptors import Described, role
 from toposom.data.brain.layouts import as_square, from_patterns
-from toposom.data.brain.rdm_files import Lists, Stored, read_stored
+from toposom.data.brain.rdm_files import Stored, read_stored
+from toposom.data.brain.variables import Lists
 from toposom.data.names import NAME_HINT
 from toposom.errors import InputError
 from toposom.schema import Text, parsed, schema
@@ -37,6 +38,8 @@ class RdmSource:
 
 @dataclass(frozen=True, eq=False)
 class RDMs:
+    """What `read_rdms` returns. `np.asarray` gives its values."""
+
     values: Array
     """(RDMs, n, n), symmetric, with zeros on the diagonal."""
     image_names: tuple[str, ...] | None = None
@@ -183,7 +186,7 @@ def _described(stored: Stored, places: Sequence[tuple[int, ...]], rows: int) -> 
     # With as many RDMs as rows, an unknown list may as well be about the images.
     is_own = stored.from_rsatoolbox or bool(cells) or len(places) != rows
     columns: dict[str, Sequence[str]] = {}
-    for name, items in (dict(stored.beside) | understood).items():
+    for name, items in (stored.beside | understood).items():
         if len(items) == 1 and (role(name) or stored.from_rsatoolbox or name == "name"):
             columns[name] = items * len(places)
         elif len(items) == len(places) > 1 and (role(name) or is_own):

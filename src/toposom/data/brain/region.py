@@ -10,6 +10,8 @@ from toposom.errors import InputError, listed
 
 @dataclass(frozen=True, eq=False)
 class Region:
+    """What `load_roi` returns. Its length is its number of subjects."""
+
     values: Array
     """(subjects, rows, rows), one RDM a person. Rows follow the set's files, or `conditions`."""
     joined: str = ""

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from toposom.data.brain.rdm_files import Lists
 from toposom.data.brain.rdms import names_rows
+from toposom.data.brain.variables import Lists
 from toposom.data.names import fold, match_files
 from toposom.errors import InputError, listed, require_choice
 

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+Lists = dict[str, tuple[str, ...]]
+"""A file's lists of text or numbers, by name."""
 UNREADABLE = object()
 """Stands for a MATLAB string array or table, which only MATLAB can decode."""
 

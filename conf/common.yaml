@@ -5,6 +5,9 @@ defaults:
   - images: emoji
   - stimuli: emoji
   - rule: batch
+  - trainer: default
+  - logger: wandb
+  - callbacks: []
   - analyses:
       - preference
       - selectivity
@@ -28,10 +31,15 @@ pool: mean
 # centered, dot or cosine.
 readout: centered
 seed: 0
+# false stores the results only; `toposom report` draws them later.
+figures: true
+# The metric key that the job returns, for a sweeper that searches.
+optimized_metric: null
 
 map:
-  # About this many units, in a shape taken from the data, unless shape is [rows, columns].
-  units: 400
+  # One of the two: about how many units, in a shape taken from the data, or [rows, columns].
+  # With neither, about 400 units.
+  units: null
   shape: null
   init_images: 400
 
@@ -47,13 +55,6 @@ evaluation:
   every_n_epochs: null
   permutations: 1000
   bootstrap: 500
-
-trainer:
-  accelerator: auto
-  devices: 1
-  num_nodes: 1
-  # An epoch's end is saved for resuming once this long has passed since the last save.
-  checkpoint_seconds: 5
 
 wandb:
   # offline, online or disabled.
@@ -73,6 +74,7 @@ hydra:
     dir: runs/${now:%Y-%m-%d_%H-%M-%S_%f}
   sweep:
     dir: multirun/${now:%Y-%m-%d_%H-%M-%S_%f}
+    subdir: ${toposom.job_folder:}
   job_logging:
     root:
       level: WARNING

@@ -1,3 +1,8 @@
 # @package analyses.texforms
 _target_: toposom.analyses.texforms.texforms
 enabled: true
+stimuli: texforms
+# Each contrast of the originals, with the same one of the texforms.
+contrasts:
+  animacy: animacy_texforms
+  size: size_texforms

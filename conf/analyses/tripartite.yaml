@@ -1,4 +1,5 @@
 # @package analyses.tripartite
 _target_: toposom.analyses.tripartite.tripartite
 enabled: true
+stimuli: texforms
 brain_file: occipitoTemp_Multivariate11-Apr-2018.mat

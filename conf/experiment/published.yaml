@@ -4,5 +4,5 @@ defaults:
   - override /images: photos
   - override /stimuli: [animacy_size, texforms, floc, objects92, twins78]
 map:
-  # Fixed, so that backbones can be compared.
-  shape: [20, 20]
+  # Fixed, so that backbones can be compared, unless you ask for a number of units.
+  shape: ${toposom.unless:${map.units},[20,20]}

@@ -4,23 +4,38 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from toposom.data.brain.rdms import read_rdms
-    from toposom.data.decoding import read_image
-    from toposom.errors import InputError
-    from toposom.metrics.rsa import spatial_rsa
-    from toposom.model import load
-    from toposom.som.fit import fit_map
-
-__all__ = ["InputError", "fit_map", "load", "read_image", "read_rdms", "spatial_rsa"]
+    from toposom.api import evaluate as evaluate
+    from toposom.api import stimulus_set as stimulus_set
+    from toposom.backbones.backbone import Backbone as Backbone
+    from toposom.data.brain.rdms import read_rdms as read_rdms
+    from toposom.data.decoding import read_image as read_image
+    from toposom.errors import InputError as InputError
+    from toposom.experiment.callbacks import Evaluation as Evaluation
+    from toposom.experiment.datamodule import FeatureData as FeatureData
+    from toposom.experiment.module import SOMModule as SOMModule
+    from toposom.metrics.rsa import spatial_rsa as spatial_rsa
+    from toposom.model import load as load
+    from toposom.report.run import open_run as open_run
+    from toposom.sheet import Sheet as Sheet
+    from toposom.som.fit import fit_map as fit_map
 
 _HOMES = {
+    "Backbone": "backbones.backbone",
+    "Evaluation": "experiment.callbacks",
+    "FeatureData": "experiment.datamodule",
     "InputError": "errors",
+    "SOMModule": "experiment.module",
+    "Sheet": "sheet",
+    "evaluate": "api",
     "fit_map": "som.fit",
     "load": "model",
+    "open_run": "report.run",
     "read_image": "data.decoding",
     "read_rdms": "data.brain.rdms",
     "spatial_rsa": "metrics.rsa",
+    "stimulus_set": "api",
 }
+__all__ = [*_HOMES]  # noqa: PLE0604
 
 
 def __getattr__(name: str) -> Any:

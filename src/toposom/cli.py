@@ -32,7 +32,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=version("toposom"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     sub = {}
-    for command in (compare, layers, fetch, cache, dashboard):
+    for command in (compare, report, layers, fetch, cache, dashboard):
         text = command.__doc__
         sub[command.__name__] = commands.add_parser(command.__name__, help=text, description=text)
         sub[command.__name__].set_defaults(command=command)
@@ -41,6 +41,7 @@ def _parser() -> argparse.ArgumentParser:
         "--out", type=Path, default=Path("comparison"), help="default: %(default)s"
     )
     sub["compare"].add_argument("--wandb", action="store_true", help="also log it, in WANDB_MODE")
+    sub["report"].add_argument("runs", nargs="+", type=Path, metavar="RUN")
     sub["layers"].add_argument("backbone", metavar="BACKBONE", help="a preset, or a timm model")
     sub["layers"].add_argument("overrides", nargs="*", help="such as backbone.name=vgg19")
     sub["fetch"].add_argument("sets", nargs="+", metavar="SET", help=f"{', '.join(CATALOG)} or all")
@@ -55,29 +56,43 @@ def compare(folders: list[Path], out: Path, wandb: bool, project: str) -> None:
     """Compare the runs under some folders."""
     from toposom.report.comparison import summary_table, write_comparison
     from toposom.report.study import read_study
+    from toposom.report.tables import as_text
 
     study = read_study(folders)
     figures, table = write_comparison(study, out), summary_table(study)
-    parts = (replace(table, rows=table.rows[i : i + 4]) for i in range(0, len(table.rows), 4))
-    print("\n\n".join(part.transposed().as_text(most=20) for part in parts))
+    for start in range(0, len(table), 4):
+        part = table[start : start + 4].set_index(table.columns[0]).T
+        print(as_text(part.reset_index(names=table.columns[0]), most=30), end="\n\n")
     if study.unswept:
-        print(f"\nThe runs differ in settings that no sweep named: {listed(study.unswept)}.")
+        print(f"The runs differ in settings that no sweep named: {listed(study.unswept)}.")
     for folder, problem in study.problems.items():
         print(f"{folder}: {problem}")
-    print(f"\nTable: {out / 'comparison.csv'}\nPage:  {out / 'comparison.html'}")
+    print(f"Table: {out / 'comparison.csv'}\nPage:  {out / 'comparison.html'}")
     if wandb:
         from toposom.experiment.dashboard import log_comparison
 
         log_comparison(table, figures, out, project)
 
 
+def report(runs: list[Path]) -> None:
+    """Draw the figures and the report of runs, or of all runs under some folders."""
+    from toposom.report.saving import draw_run
+    from toposom.run_folder import RunFolder
+
+    for given in runs:
+        folders = [RunFolder(path.parent) for path in sorted(given.rglob("run.json"))]
+        for folder in [each for each in folders if each.record().has_results] or [RunFolder(given)]:
+            draw_run(folder)
+            print(folder.report)
+
+
 def layers(backbone: str, overrides: list[str]) -> None:
     """List a backbone's layers and their shapes."""
-    from toposom.backbones.factory import build_backbone
+    from toposom.experiment.instantiation import make_backbone
     from toposom.experiment.presets import backbone_spec
 
     # Names and shapes need no weights.
-    built = build_backbone(
+    built = make_backbone(
         replace(backbone_spec(backbone, overrides), pretrained=False, weights=None)
     )
     width = max(map(len, built.layers))
@@ -107,13 +122,14 @@ def cache(clear: bool) -> None:
     parts = {
         "fits": "unfinished fits",
         "rendered": "drawn image sets",
+        "pixels": "digests of decoded images",
         "weights": "downloaded weights",
     }
     if clear:
         for title, folder in list(stored_entries()):
             if not remove_unless_busy(folder):
                 print(f"Kept, as a run is writing it: {title}")
-        for part in ("fits", "rendered"):
+        for part in ("fits", "rendered", "pixels"):
             shutil.rmtree(cache_folder() / part, ignore_errors=True)
     others = [(title, cache_folder() / part) for part, title in parts.items()]
     sizes = [

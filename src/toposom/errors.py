@@ -27,22 +27,6 @@ def require_choice(what: str, value: object, known: Iterable[str]) -> None:
         raise InputError(f"Unknown {what} {value!r}. {suggestion(value, names)}")
 
 
-def require_count(what: str, value: object, least: int = 1) -> None:
-    if isinstance(value, bool) or not hasattr(value, "__index__") or value.__index__() < least:
-        raise InputError(f"{what} must be a whole number of at least {least}, not {value!r}.")
-
-
-def require_flag(what: str, value: object) -> None:
-    # On the command line, `no` and `off` are words, and would count as true.
-    if not isinstance(value, bool):
-        raise InputError(f"{what} must be true or false, not {value!r}.")
-
-
-def require_positive(what: str, value: object) -> None:
-    if not (isinstance(value, int | float) and 0 < value < float("inf")):
-        raise InputError(f"{what} must be a positive number, not {value!r}.")
-
-
 def first_line(error: BaseException) -> str:
     return (str(error).strip().splitlines() or [type(error).__name__])[0]
 

@@ -1,9 +1,6 @@
-"""A saved map: its checkpoint, and the module of backbone and codebook that it describes."""
+"""A backbone and its map as one module, and that module from a checkpoint."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import nn
@@ -11,12 +8,9 @@ from torch.nn import functional
 
 from toposom.backbones.backbone import Backbone, Tap
 from toposom.backbones.saved import restore_backbone
+from toposom.checkpoint import read_checkpoint
 from toposom.errors import InputError
 from toposom.som.codebook import Codebook
-from toposom.som.grid import Grid
-from toposom.som.trace import Trace
-
-FORMAT_VERSION = 1
 
 
 class CorticalMap(nn.Module):
@@ -33,13 +27,17 @@ class CorticalMap(nn.Module):
         self.normalize = normalize
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
+        return self.codebook(self.features(images))
+
+    def features(self, images: torch.Tensor) -> torch.Tensor:
+        """(n, features): what the codebook receives."""
         if images.ndim != 4 or images.shape[1] != 3 or not images.is_floating_point():
             raise InputError(
                 f"Images must be floats in 0..1 of shape (n, 3, h, w), "
                 f"not {images.dtype} of shape {tuple(images.shape)}."
             )
         (features,) = self.backbone(self._fitted(images), [self.tap], self.normalize)
-        return self.codebook(features)
+        return features
 
     def _fitted(self, images: torch.Tensor) -> torch.Tensor:
         preprocessing = self.backbone.preprocessing
@@ -52,58 +50,31 @@ class CorticalMap(nn.Module):
         return functional.interpolate(square, preprocessing.size, mode=mode, antialias=True)
 
 
-@dataclass(frozen=True, eq=False)
-class SavedMap:
-    model: CorticalMap
-    config: Mapping[str, Any]
-    """Of the run that trained it. It is a record: nothing is built from it."""
-    choices: dict[str, str]
-    trace: Trace
-    images_digest: str
-
-
-def read_checkpoint(
-    path: str | Path, weights: str | Path | None = None, readout: str | None = None
-) -> SavedMap:
-    path = Path(path).expanduser()
-    path = path / "map.ckpt" if path.is_dir() else path
-    checkpoint = _read_plain(path)
-    try:
-        saved, state = checkpoint["toposom"], checkpoint["state_dict"]
-        grid = Grid(*saved["shape"])
-        readout = readout or saved["readout"]
-        codebook = Codebook(grid, state["codebook.weight"], state["codebook.mean"], readout)
-        record = saved["config"], saved["choices"], Trace(**saved["trace"]), saved["images_digest"]
-        normalize = saved["config"]["features"]["normalize_stimuli"]
-    except (KeyError, TypeError) as error:
-        raise InputError(f"{path} is not a whole toposom checkpoint ({error}).") from error
-    model = CorticalMap(*restore_backbone(saved, weights=weights), codebook, normalize)
-    return SavedMap(model.eval(), *record)
-
-
 def load(
-    path: str | Path, *, weights: str | Path | None = None, readout: str | None = None
-) -> CorticalMap:
-    """A run's backbone and map as one module, on the CPU.
+    path: str | Path,
+    *,
+    weights: str | Path | None = None,
+    readout: str | None = None,
+    backbone: nn.Module | None = None,
+    url: str | None = None,
+) -> CorticalMap | Codebook:
+    """A saved map as a differentiable module, on the CPU.
 
     Args:
-        path: A `map.ckpt`, or the run folder that holds it.
+        path: A run folder, its `map.ckpt`, or a checkpoint that your own Trainer saved.
         weights: The backbone's weights file, if it has moved since training.
         readout: In place of the one that the map was trained with.
+        backbone: Your own network, if the map was fitted to one. A checkpoint never names code.
+        url: Where to download the backbone's weights, if they are not a preset's.
+
+    Returns:
+        Backbone and map, from (n, 3, h, w) images in 0..1 to (n, rows, cols) responses. If the
+        map was fitted to features alone, its Codebook, which takes (n, features).
     """
-    return read_checkpoint(path, weights, readout).model
-
-
-def _read_plain(path: Path) -> dict[str, Any]:
-    if not path.is_file():
-        raise InputError(f"There is no checkpoint {path}. Give the path of a run's map.ckpt.")
-    try:
-        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
-        version = int(checkpoint["toposom"]["format_version"])
-    except Exception as error:  # A damaged or foreign file fails in many ways inside torch.
-        raise InputError(
-            f"{path} is damaged, or is not a toposom checkpoint of plain tensors and values."
-        ) from error
-    if version > FORMAT_VERSION:
-        raise InputError(f"{path} has format version {version}. Upgrade toposom to open it.")
-    return checkpoint
+    saved = read_checkpoint(path, readout)
+    if saved.backbone is None:
+        if any(each is not None for each in (weights, backbone, url)):
+            raise InputError(f"{path} was fitted to features alone, so it takes no backbone.")
+        return saved.codebook
+    restored = restore_backbone(saved.backbone, weights=weights, url=url, module=backbone)
+    return CorticalMap(*restored, saved.codebook, saved.normalize).eval()

@@ -1,63 +1,29 @@
-"""A run's folder, its full record. docs/file-formats.md describes the files."""
+"""A run's folder: reading and writing the files that docs/file-formats.md describes."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 import numpy as np
 from filelock import FileLock, Timeout
 
 from toposom.arrays import Array
-from toposom.errors import InputError
+from toposom.data.image_set import ImageSet
+from toposom.data.stored import stored_set, unstored_set
+from toposom.errors import InputError, explained
 from toposom.folders import cache_folder
+from toposom.migration import rows_of_format_1
+from toposom.results import Result, Results, Topic
+from toposom.run_record import FORMAT_VERSION, RunRecord
+from toposom.sheet import Sheet
 from toposom.storage import atomic_write, value_digest, write_json
 
-FORMAT_VERSION = 1
 RESULT_FILES = ("map.ckpt", "metrics.json")
-
-
-@dataclass
-class Record:
-    """The content of run.json."""
-
-    command: str
-    name: str
-    config: dict[str, Any]
-    status: str = "unfinished"
-    """Or `complete`, `partial` (results, but something failed) or `failed` (no results)."""
-    started: str = ""
-    choices: dict[str, str] = field(default_factory=dict)
-    overrides: dict[str, str] = field(default_factory=dict)
-    swept: dict[str, str] = field(default_factory=dict)
-    versions: dict[str, str] = field(default_factory=dict)
-    digests: dict[str, str] = field(default_factory=dict)
-    map_shape: list[int] | None = None
-    sets: list[dict[str, Any]] = field(default_factory=list)
-    failures: dict[str, str] = field(default_factory=dict)
-    skipped: dict[str, str] = field(default_factory=dict)
-    undefined: dict[str, str] = field(default_factory=dict)
-    figures: list[dict[str, str]] = field(default_factory=list)
-    seconds: dict[str, float] = field(default_factory=dict)
-    format_version: int = FORMAT_VERSION
-
-    @property
-    def has_results(self) -> bool:
-        return self.status in ("complete", "partial")
-
-    @property
-    def identity(self) -> object:
-        """All that decides the results."""
-        return self.command, essentials(self.config), self.digests
-
-
-def essentials(config: dict[str, Any]) -> dict[str, Any]:
-    """A config without the settings that only say where and how fast a run goes."""
-    kept = {key: value for key, value in config.items() if key not in ("trainer", "wandb")}
-    features = {k: v for k, v in config["features"].items() if k not in ("batch_size", "workers")}
-    return kept | {"features": features}
 
 
 @dataclass(frozen=True)
@@ -71,6 +37,10 @@ class RunFolder:
     @property
     def report(self) -> Path:
         return self.path / "report.html"
+
+    @property
+    def figures(self) -> Path:
+        return self.path / "figures"
 
     @property
     def holds_results(self) -> bool:
@@ -89,36 +59,124 @@ class RunFolder:
         finally:
             lock.release()
 
-    def record(self) -> Record:
-        content = self._json("run.json")
-        if content.get("format_version", 0) > FORMAT_VERSION:
-            raise InputError(f"{self.path} was written by a newer toposom. Upgrade to open it.")
-        try:
-            return Record(**{f.name: content[f.name] for f in fields(Record)})
-        except KeyError as error:
-            raise InputError(f"{self.path / 'run.json'} lacks the key {error}.") from error
+    def earlier_run(self, record: RunRecord) -> RunRecord | None:
+        """The same run, if it has been here before. Another run's results are never replaced."""
+        if not self.holds_results:
+            return None
+        with suppress(InputError):
+            if (earlier := self.record()).identity == record.identity:
+                return earlier
+        raise InputError(
+            f"{self.path} holds another run's results, or those of other code. "
+            "Choose another folder (hydra.run.dir, or hydra.sweep.dir)."
+        )
+
+    def record(self) -> RunRecord:
+        with _reading(self.path / "run.json") as path:
+            content = json.loads(path.read_bytes())
+            if content["format_version"] > FORMAT_VERSION:
+                raise InputError(f"{self.path} was written by a newer toposom. Upgrade to open it.")
+            return RunRecord(**{f.name: content[f.name] for f in fields(RunRecord) if f.name in content})
 
     def metrics(self) -> dict[str, float | None]:
-        return self._json("metrics.json")
+        with _reading(self.path / "metrics.json") as path:
+            return dict(json.loads(path.read_bytes()))
 
-    def arrays(self, suffix: str = "") -> dict[str, Array]:
-        """Those whose keys end in `suffix`."""
-        try:
-            with (self.path / "maps.npz").open("rb") as file, np.load(file) as archive:
-                return {key: archive[key] for key in archive if key.endswith(suffix)}
-        except Exception as error:  # A damaged archive fails in many ways.
-            raise InputError(f"Cannot read {self.path / 'maps.npz'}: {error}") from error
+    def arrays(self) -> Mapping[str, Array]:
+        return _Archive(self.path / "maps.npz")
 
-    def write_record(self, record: Record) -> None:
+    def results(self) -> Results:
+        """Arrays and responses are read when they are asked for."""
+        record, arrays = self.record(), self.arrays()
+        sheet = Sheet.grid(*record.map_shape) if record.map_shape else None
+        if record.format_version == 1:
+            stimuli = (each for each in record.sets if each["role"] == "stimuli")
+            sets = {s["name"]: ImageSet(s["name"], Path(), tuple(s["files"]), has_files=False) for s in stimuli}
+            return Results(rows_of_format_1(self.metrics(), record), arrays, sheet, sets)
+        with _reading(self.path / "results.json") as path:
+            content = json.loads(path.read_bytes())
+            rows = [_unstored_row(**row) for row in content["rows"]]
+            sets = {name: unstored_set(name, each) for name, each in content["sets"].items()}
+        if "sheet/live" not in arrays:
+            return Results(rows, arrays, None, sets)
+        sheet = Sheet(arrays["sheet/positions"], arrays["sheet/live"], sheet and sheet.shape)
+        return Results(rows, arrays, sheet, sets, _Archive(self.path / "responses.npz"))
+
+    def write_record(self, record: RunRecord) -> None:
         write_json(self.path / "run.json", asdict(record))
 
-    def write_results(self, metrics: dict[str, float | None], arrays: dict[str, Array]) -> None:
-        with atomic_write(self.path / "maps.npz") as file:
-            np.savez(file, allow_pickle=False, **arrays)
-        write_json(self.path / "metrics.json", metrics)
+    def write_history(
+        self, errors: Sequence[Mapping[str, float]], others: Mapping[int, Mapping[str, Any]]
+    ) -> None:
+        """The map's errors and any other numbers, both by epochs done."""
+        rows = [
+            {"epoch": done, **{f"som/{k}": v for k, v in each.items()}, **others.get(done, {})}
+            for done, each in enumerate(errors)
+        ]
+        write_json(self.path / "history.json", rows)
 
-    def _json(self, name: str) -> dict[str, Any]:
-        try:
-            return dict(json.loads((self.path / name).read_bytes()))
-        except (OSError, ValueError, TypeError) as error:
-            raise InputError(f"Cannot read {self.path / name}: {error}") from error
+    def write_results(self, results: Results) -> None:
+        """metrics.json comes last, so a folder that has it has all."""
+        arrays = dict(results.arrays)
+        if sheet := results.sheet:
+            arrays |= {"sheet/positions": sheet.positions, "sheet/live": sheet.live}
+            files = {f"{name}_files": np.array(each.files) for name, each in results.sets.items()}
+            exported = {"positions": sheet.positions, **files, **results.responses}
+            _write_arrays(self.path / "responses.npz", exported)
+        _write_arrays(self.path / "maps.npz", arrays)
+        rows = [vars(row) | {"topic": vars(row.topic)} for row in results.rows]
+        sets = {name: stored_set(images) for name, images in results.sets.items()}
+        write_json(self.path / "results.json", {"rows": rows, "sets": sets}, indent=None)
+        write_json(self.path / "metrics.json", results.metrics)
+
+
+class _Archive(Mapping[str, Array]):
+    """An NPZ file that is open only while an array is read, since a study has hundreds."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def __getitem__(self, key: str) -> Array:
+        if key not in self:
+            raise KeyError(key)
+        with _reading(self.path), self.path.open("rb") as file, np.load(file) as archive:
+            return archive[key]
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._keys
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._keys)
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    @cached_property
+    def _keys(self) -> dict[str, None]:
+        with _reading(self.path), self.path.open("rb") as file, np.load(file) as archive:
+            return dict.fromkeys(archive.files)
+
+
+def _unstored_row(topic: dict[str, str], interval: Any, **others: Any) -> Result:
+    return Result(Topic(**topic), interval=interval and tuple(interval), **others)
+
+
+def _write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    plain = {key: np.asarray(values) for key, values in arrays.items()}
+    if pickled := [key for key, values in plain.items() if values.dtype.hasobject]:
+        raise InputError(f"The array {pickled[0]} holds Python objects. Store numbers or text.")
+    # Not np.savez, which takes keys such as `file` for its own arguments.
+    with atomic_write(path) as file, ZipFile(file, "w") as archive:
+        for key, values in plain.items():
+            with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
+                np.save(member, values)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[Path]:
+    try:
+        yield path
+    except InputError:
+        raise
+    except Exception as error:  # A damaged file fails in many ways.
+        raise InputError(f"Cannot read {path}: {explained(error)}") from error

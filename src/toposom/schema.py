@@ -53,8 +53,10 @@ def refusal(error: pydantic.ValidationError, where: str, kind: object = None) ->
     if "unexpected" in fault["type"]:
         known = _keys(kind, path[:-1])
         return InputError(f"Unknown key {key}. {suggestion(path[-1], known) if known else ''}")
-    if "missing" in fault["type"]:
+    if "missing" in fault["type"] and not path[-1].isdigit():
         return InputError(f"Set {key}=...")
+    if fault["type"] in ("tuple_type", "too_long", "missing"):  # Of a pair or a triple.
+        return InputError(f"{key.rstrip('.012')} must be a list of the right length, not {fault['input']!r}.")
     cause = fault.get("ctx", {}).get("error")
     if isinstance(cause, InputError):
         return cause

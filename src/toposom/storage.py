@@ -4,10 +4,10 @@ import hashlib
 import json
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 
 @contextmanager
@@ -30,8 +30,8 @@ def write_bytes(path: Path, content: bytes) -> None:
         file.write(content)
 
 
-def write_json(path: Path, value: object) -> None:
-    text = json.dumps(value, indent=2, allow_nan=False, ensure_ascii=False)
+def write_json(path: Path, value: object, indent: int | None = 2) -> None:
+    text = json.dumps(value, indent=indent, allow_nan=False, ensure_ascii=False)
     write_bytes(path, f"{text}\n".encode())
 
 
@@ -49,3 +49,12 @@ def folder_digest(folder: Path) -> str:
 
 def value_digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def array_digest(arrays: Iterable[Any]) -> str:
+    """Of NumPy arrays' shapes and values, in order."""
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(f"{array.dtype}{array.shape}".encode())
+        digest.update(array.tobytes())
+    return digest.hexdigest()

@@ -1,60 +1,93 @@
 """What an analysis is given."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 import torch
 
 from toposom.analyses.findings import Findings, Skipped
-from toposom.arrays import Array, as_array, as_tensor
-from toposom.data.image_set import Contrast, ImageSet
+from toposom.arrays import Array, as_tensor
+from toposom.data.image_set import ImageSet
+from toposom.features.sets import SetFeatures
+from toposom.metrics.selectivity import dprime
 from toposom.model import CorticalMap
+from toposom.sheet import Sheet
+from toposom.som.codebook import Codebook
+from toposom.som.history import FitHistory
 from toposom.som.rows import random_stream
-from toposom.som.trace import Trace
 
-NO_MAP = "it needs a trained map, and the run has none"
+Need: TypeAlias = Literal["sheet", "codebook", "model", "history", "locations"]
+LACKING: dict[Need, str] = {
+    "sheet": "it needs a map or another sheet of units, and the run has none",
+    "codebook": "it needs a SOM's codebook, and the run has none",
+    "model": "it needs a SOM with its backbone, and the run has none",
+    "history": "it needs the course of a SOM's fit, and the run has none",
+    "locations": "it needs a stimulus set with brain data, and a layer with locations",
+}
+F = TypeVar("F", bound=Callable[..., Findings])
 
 
-@dataclass(frozen=True, eq=False)
-class Shown:
-    """An image set, and what the backbone made of it."""
+def needs(*required: Need) -> Callable[[F], F]:
+    """Declares what an analysis cannot do without. A run that lacks it skips the analysis.
 
-    images: ImageSet
-    features: Array | None = None
-    """(images, features) at the map's layer."""
-    grids: Mapping[str, Array] = field(default_factory=dict)
-    """(images, channels, height, width) by layer, for a set that has brain data."""
-    grid_keys: Mapping[str, str] = field(default_factory=dict)
-    """The grids' keys in the cache, if they came from there."""
+    With `locations`, the run also extracts `backbone.spatial_layers` for sets with brain data.
+    """
+
+    def declare(analysis: F) -> F:
+        analysis.__dict__["needs"] = required
+        return analysis
+
+    return declare
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    stimuli: Mapping[str, Shown]
-    fitted: CorticalMap | None
-    trace: Trace | None = None
-    training: Shown | None = None
+    """A sheet's responses to labelled stimuli, and whatever else is known of the model.
+
+    Attributes:
+        stimuli: Each set with its features, by name.
+        available: Of `sheet`, `codebook`, `model` and `history`, those that the run has. Without
+            a codebook, the features are themselves the responses of the sheet's units.
+        training: The images that the map was fitted to, if they are at hand.
+    """
+
+    stimuli: Mapping[str, SetFeatures]
+    available: Mapping[Need, Any] = field(default_factory=dict)
+    training: SetFeatures | None = None
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
     seed: int = 0
     permutations: int = 1000
     bootstrap: int = 500
 
+    def has(self, need: Need) -> bool:
+        if need == "locations":
+            return any(each.grids for each in self.stimuli.values())
+        return self.available.get(need) is not None
+
+    def require(self, need: Need) -> Any:
+        if not self.has(need):
+            raise Skipped(LACKING[need])
+        return self.available.get(need)
+
+    @property
+    def sheet(self) -> Sheet:
+        return self.require("sheet")
+
+    @property
+    def codebook(self) -> Codebook:
+        return self.require("codebook")
+
     @property
     def model(self) -> CorticalMap:
-        if self.fitted is None:
-            raise Skipped(NO_MAP)
-        return self.fitted
+        """Backbone and codebook as one differentiable module, on the run's device."""
+        return self.require("model").to(self.device)
 
     @property
-    def shape(self) -> tuple[int, int]:
-        return self.model.codebook.grid.shape
-
-    @cached_property
-    def coordinates(self) -> Array:
-        return as_array(self.model.codebook.grid.coordinates()).astype(float)
+    def history(self) -> FitHistory:
+        return self.require("history")
 
     def images(self, name: str) -> ImageSet:
         if name not in self.stimuli:
@@ -68,42 +101,45 @@ class Evidence:
         return next(iter(self.stimuli.values())).images
 
     def present(self, names: Sequence[str]) -> list[ImageSet]:
+        """Those of the named sets that the run has."""
         return [self.images(name) for name in names if name in self.stimuli]
 
-    def sets_with_contrasts(self) -> list[ImageSet]:
-        sets = [shown.images for shown in self.stimuli.values() if shown.images.contrasts]
+    def sets_with(self, attribute: str, lacking: str) -> list[ImageSet]:
+        """The sets whose `contrasts`, `properties` or `brain` are not empty. Skips if none."""
+        sets = [each.images for each in self.stimuli.values() if getattr(each.images, attribute)]
         if not sets:
-            raise Skipped("no stimulus set has two categories or a contrast")
+            raise Skipped(f"no stimulus set has {lacking}")
         return sets
 
+    def sets_with_contrasts(self) -> list[ImageSet]:
+        return self.sets_with("contrasts", "two categories or a contrast")
+
     def features(self, name: str) -> torch.Tensor:
+        """(images, features) of a set at the sheet's layer, on the run's device."""
         features = self.stimuli[name].features
         if features is None:
-            raise Skipped(NO_MAP)
+            raise Skipped(LACKING["sheet"])
         return as_tensor(features).to(self.device)
 
     @torch.no_grad()
     def responses(self, name: str, readout: str | None = None) -> torch.Tensor:
-        """(images, units), on the run's device."""
-        return self.model.codebook(self.features(name), readout).flatten(1)
+        """(images, live units) of a set, on the run's device. Only a codebook has readouts."""
+        if self.has("codebook"):
+            return self.codebook(self.features(name), readout).flatten(1)
+        live, features = as_tensor(self.sheet.live).to(self.device), self.features(name).flatten(1)
+        return features if live.all() else features[:, live]
+
+    def dprime(self, name: str, contrast: str) -> Array:
+        """(live units,), for a set's contrast of two conditions."""
+        if (name, contrast) not in self._dprimes:
+            masks = self.images(name).contrast(contrast).masks
+            self._dprimes[name, contrast] = dprime(self.responses(name), *masks)
+        return self._dprimes[name, contrast]
 
     def random(self, purpose: str) -> np.random.Generator:
         """The same numbers for a purpose, whichever other analyses and sets the run has."""
         return random_stream(self.seed, purpose)
 
-
-class Analysis(Protocol):
-    def __call__(self, evidence: Evidence) -> Findings: ...
-
-
-def two_way(images: ImageSet) -> Iterator[tuple[str, Contrast]]:
-    return ((name, each) for name, each in images.contrasts.items() if len(each.conditions) == 2)
-
-
-def groups_of(images: ImageSet) -> Array:
-    """Each image's group in the set's finest division, or ''."""
-    divisions = [images.categories, *(each.conditions for each in images.contrasts.values())]
-    groups = np.full(len(images), "", dtype=object)
-    for name, mask in max(divisions, key=len).items():
-        groups[mask] = name
-    return groups.astype(str)
+    @cached_property
+    def _dprimes(self) -> dict[tuple[str, str], Array]:
+        return {}

@@ -1,11 +1,16 @@
 """What an analysis returns."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from math import isfinite
 
 from toposom.arrays import Array
+from toposom.errors import InputError, listed
 from toposom.metrics.inference import Estimate
 from toposom.plots.canvas import Plot
+from toposom.results import Result, Topic
+
+UNDEFINED = "it is undefined"
 
 
 class Skipped(Exception):
@@ -14,23 +19,83 @@ class Skipped(Exception):
 
 @dataclass
 class Findings:
-    numbers: dict[str, float | None] = field(default_factory=dict)
-    undefined: dict[str, str] = field(default_factory=dict)
-    """Why each number that is None has no value."""
+    """The numbers, arrays and figures of one analysis, or of several merged.
+
+    Attributes:
+        rows: What `add` was given.
+        arrays: By key; they go into maps.npz.
+        plots: Figures of your own analysis, for the report.
+    """
+
+    rows: list[Result] = field(default_factory=list)
     arrays: dict[str, Array] = field(default_factory=dict)
     plots: list[Plot] = field(default_factory=list)
 
-    def add(self, key: str, value: float | Estimate, otherwise: str = "it is undefined") -> None:
-        """An Estimate also adds KEY_low and KEY_high. `otherwise` is the reason for a NaN."""
+    @property
+    def numbers(self) -> dict[str, float | None]:
+        """By metric key."""
+        return {key: value for row in self.rows for key, value in row.numbers.items()}
+
+    def add(self, key: str, value: float | Estimate, otherwise: str = UNDEFINED) -> None:
+        """Record one number.
+
+        Args:
+            key: Its name in metrics.json and in the loggers.
+            value: An Estimate also gives KEY_low and KEY_high.
+            otherwise: The reason that is recorded if the value is NaN.
+        """
+        self.about("").add(key, value, otherwise)
+
+    def about(self, prefix: str, analysis: str = "", **fields: str) -> "TopicFindings":
+        """For numbers and arrays under `prefix`. `fields` are a Topic's, such as set and roi."""
+        return TopicFindings(self, Topic(prefix, analysis, **fields))
+
+    def merge(self, other: "Findings") -> None:
+        """Take in another analysis's findings, unless one would overwrite another."""
+        _require_distinct(key for row in self.rows + other.rows for key in row.numbers)
+        _require_distinct([*self.arrays, *other.arrays])
+        _require_distinct(plot.name for plot in self.plots + other.plots)
+        self.rows += other.rows
+        self.arrays |= other.arrays
+        self.plots += other.plots
+
+
+@dataclass(frozen=True)
+class TopicFindings:
+    """Adds to `findings` under one topic."""
+
+    findings: Findings
+    topic: Topic
+
+    def add(self, measure: str, value: float | Estimate, otherwise: str = UNDEFINED) -> None:
+        """As `Findings.add`, with the key PREFIX/`measure`."""
+        interval = None
         if isinstance(value, Estimate):
-            self.add(key, value.value, otherwise)
-            reason = (
-                "too few resamples or subjects define it" if isfinite(value.value) else otherwise
-            )
-            self.add(f"{key}_low", value.low, reason)
-            self.add(f"{key}_high", value.high, reason)
-        elif isfinite(value):
-            self.numbers[key] = value if isinstance(value, int) else float(value)
-        else:
-            self.numbers[key] = None
-            self.undefined[key] = otherwise
+            value, interval = value.value, (_number(value.low), _number(value.high))
+        reason = "" if isfinite(value) else otherwise
+        if not reason and interval and None in interval:
+            reason = "too few resamples or subjects define it"
+        self.findings.rows.append(Result(self.topic, measure, _number(value), interval, reason))
+
+    def keep(self, **arrays: Array) -> None:
+        """Store each array under PREFIX/NAME."""
+        self.findings.arrays |= {self.topic.key(name): each for name, each in arrays.items()}
+
+
+def _number(value: float) -> float | None:
+    if not isfinite(value):
+        return None
+    return value if type(value) is int else float(value)
+
+
+def _require_distinct(keys: Iterable[str]) -> None:
+    seen: set[str] = set()
+    twice = []
+    for key in keys:
+        if key in seen:
+            twice.append(key)
+        seen.add(key)
+    if twice:
+        raise InputError(
+            f"Two results have the name {listed(twice, 3)}. Rename a set, a contrast or a key."
+        )

@@ -1,46 +1,41 @@
 """How selective is each unit? Figs. 4C, 6B, S5 and S7 of Doshi & Konkle."""
 
-from functools import partial
-
 import numpy as np
 
-from toposom.analyses.evidence import Evidence, two_way
-from toposom.analyses.findings import Findings
-from toposom.analyses.preference import MAX_PANELS
-from toposom.arrays import Array
-from toposom.data.image_set import Contrast, ImageSet
+from toposom.analyses.evidence import Evidence, needs
+from toposom.analyses.findings import Findings, TopicFindings
+from toposom.data.image_set import Contrast
 from toposom.metrics.inference import ALPHA
 from toposom.metrics.selectivity import (
     MIN_FOR_SPLITS,
-    dprime,
     heldout_dprime,
     nonuniformity,
     permutation_test,
     selectivity_index,
 )
-from toposom.plots.canvas import Plot
-from toposom.plots.maps import signed_maps
+from toposom.progress import progress
 
 NO_DPRIME = "a condition has only one image, or no unit's response varies"
+TOO_FEW = f"a condition has under {MIN_FOR_SPLITS} images, or no unit's response varies"
 
 
+@needs("sheet")
 def selectivity(evidence: Evidence) -> Findings:
     findings = Findings()
     for images in evidence.sets_with_contrasts():
-        for name, contrast in two_way(images):
-            _measure(findings, evidence, images, name, contrast)
-        findings.plots += _plots(findings, images)
+        for name, contrast in progress(images.two_way.items(), images.name, "contrast"):
+            key = f"{images.name}/{name}"
+            about = findings.about(key, "selectivity", set=images.name, contrast=name)
+            _measure(about, evidence, contrast)
     return findings
 
 
-def _measure(
-    findings: Findings, evidence: Evidence, images: ImageSet, name: str, contrast: Contrast
-) -> None:
-    key, (first, second) = f"{images.name}/{name}", contrast.masks
-    responses, random = evidence.responses(images.name), evidence.random(key)
-    dprimes = dprime(responses, first, second)
+def _measure(about: TopicFindings, evidence: Evidence, contrast: Contrast) -> None:
+    topic, (first, second), shaped = about.topic, contrast.pair, evidence.sheet.shaped
+    responses, random = evidence.responses(topic.set), evidence.random(topic.prefix)
+    dprimes = evidence.dprime(topic.set, topic.contrast)
     test = permutation_test(responses, first, second, evidence.permutations, random)
-    index = selectivity_index(evidence.responses(images.name, "dot"), first, second)
+    index = selectivity_index(evidence.responses(topic.set, "dot"), first, second)
     distance, divergence = nonuniformity(dprimes)
     significant = np.nan if np.isnan(dprimes).all() else np.mean(test.unit_p <= ALPHA)
     numbers = {
@@ -52,49 +47,10 @@ def _measure(
         "nonuniformity": distance,
         "nonuniformity_kl": divergence,
     }
-    for metric, value in numbers.items():
-        findings.add(f"{key}/{metric}", value, NO_DPRIME)
+    for measure, value in numbers.items():
+        about.add(measure, value, NO_DPRIME)
     highest, lowest = heldout_dprime(responses, first, second, evidence.bootstrap, random)
-    too_few = f"a condition has under {MIN_FOR_SPLITS} images, or no unit's response varies"
-    findings.add(f"{key}/dprime_heldout", highest, too_few)
-    findings.add(f"{key}/dprime_heldout_reverse", lowest, too_few)
-    findings.add(f"{key}/si_max", np.fmax.reduce(index), "every unit has a negative dot response")
-    for metric, values in {"dprime": dprimes, "si": index, "unit_p": test.unit_p}.items():
-        findings.arrays[f"{key}/{metric}"] = values.reshape(evidence.shape)
-
-
-def _plots(findings: Findings, images: ImageSet) -> list[Plot]:
-    def score(name: str) -> float:
-        return findings.numbers[f"{images.name}/{name}/nonuniformity"] or 0
-
-    def array(name: str, metric: str) -> Array:
-        return findings.arrays[f"{images.name}/{name}/{metric}"]
-
-    names = sorted(dict(two_way(images)), key=score, reverse=True)[:MAX_PANELS]
-    if not names:
-        return []
-    titles = {f"{name}\nnon-uniformity {score(name):.2f}": name for name in names}
-    maps = {title: array(name, "dprime") for title, name in titles.items()}
-    outlines = {title: array(name, "unit_p") <= ALPHA for title, name in titles.items()}
-    plots = [
-        Plot(
-            f"{images.name}/dprime",
-            f"Selectivity (d′): {images.name}",
-            "Red units respond more to the contrast's first condition, blue to its second. "
-            "Outlined units prefer the first at p ≤ 0.05, by permuting image labels and corrected "
-            "over units. The least uniform map comes first; dark gray is undefined.",
-            partial(signed_maps, maps, "d′", outlines),
-        )
-    ]
-    indices = {name: array(name, "si") for name in names if name in images.categories}
-    if any(np.isfinite(values).any() for values in indices.values()):
-        plots.append(
-            Plot(
-                f"{images.name}/si",
-                f"Selectivity index: {images.name}",
-                "The difference of the two mean responses over their sum, always from the dot "
-                "readout. Dark gray units have a negative response, so no index.",
-                partial(signed_maps, indices, "selectivity index"),
-            )
-        )
-    return plots
+    about.add("dprime_heldout", highest, TOO_FEW)
+    about.add("dprime_heldout_reverse", lowest, TOO_FEW)
+    about.add("si_max", np.fmax.reduce(index), "every unit has a negative dot response")
+    about.keep(dprime=shaped(dprimes), si=shaped(index), unit_p=shaped(test.unit_p))

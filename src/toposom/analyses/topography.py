@@ -1,65 +1,61 @@
-"""How clustered are the maps, and how far apart are the categories?"""
+"""How clustered and how large are the selective regions, and how far apart are the categories?"""
 
 from dataclasses import astuple
-from functools import partial
 from itertools import combinations
 
 import numpy as np
 
-from toposom.analyses.evidence import Evidence, two_way
-from toposom.analyses.findings import Findings
-from toposom.analyses.preference import MAX_COLORS
+from toposom.analyses.evidence import Evidence, needs
+from toposom.analyses.findings import Findings, TopicFindings
+from toposom.analyses.preference import MAX_CATEGORIES
 from toposom.analyses.selectivity import NO_DPRIME
 from toposom.arrays import Array, as_array
-from toposom.metrics import spatial
-from toposom.metrics.selectivity import dprime
-from toposom.plots.canvas import Plot
-from toposom.plots.charts import Chart, Curve, line_charts
+from toposom.metrics import extent, spatial
+from toposom.metrics.preference import mean_difference
+from toposom.schema import Count
+from toposom.sheet import Sheet
 
 FLAT = "the d′ map is undefined, flat or too small"
 
 
-def topography(evidence: Evidence, threshold: float = 0.8, min_area: int = 3) -> Findings:
+@needs("sheet")
+def topography(evidence: Evidence, threshold: float = 0.8, min_area: Count = 3) -> Findings:
     """A patch is at least `min_area` connected units with d′ above `threshold`."""
-    findings, curves, coordinates = Findings(), [], evidence.coordinates
+    findings, sheet = Findings(), evidence.sheet
     for images in evidence.sets_with_contrasts():
-        responses = evidence.responses(images.name)
-        maps = {name: dprime(responses, *each.masks) for name, each in two_way(images)}
-        for name, values in maps.items():
-            key = f"{images.name}/{name}"
-            findings.add(f"{key}/morans_i", spatial.morans_i(values, coordinates), FLAT)
-            findings.add(f"{key}/smoothness", spatial.smoothness(values, coordinates), FLAT)
-            found = spatial.patches(values, coordinates, threshold, min_area)
-            _add_patches(findings, key, values, found)
-        if len(images.categories) <= MAX_COLORS:
-            for a, b in combinations((name for name in images.categories if name in maps), 2):
-                distance = spatial.wasserstein(maps[a], maps[b], coordinates)
+        name, responses = images.name, as_array(evidence.responses(images.name))
+        gain = extent.gain_correction(responses, sheet)
+        abouts = {}
+        for contrast, conditions in images.two_way.items():
+            about = findings.about(f"{name}/{contrast}", "topography", set=name, contrast=contrast)
+            abouts[contrast], dprime = about, evidence.dprime(name, contrast)
+            _add_shape(about, dprime, gain * mean_difference(responses, *conditions.masks), sheet)
+            _add_patches(about, dprime, spatial.patches(dprime, sheet, threshold, min_area))
+        if len(images.categories) <= MAX_CATEGORIES:
+            for a, b in combinations((each for each in images.categories if each in abouts), 2):
+                maps = evidence.dprime(name, a), evidence.dprime(name, b)
                 reason = "one of the categories has no unit with a positive d′"
-                findings.add(f"{images.name}/{a}/wasserstein_to_{b}", distance, reason)
-        profile = spatial.correlation_by_distance(as_array(responses).astype(float), coordinates)
-        key = f"topography/{images.name}"
-        findings.arrays[f"{key}/correlation_by_distance"] = np.stack(astuple(profile))
+                abouts[a].add(f"wasserstein_to_{b}", spatial.wasserstein(*maps, sheet), reason)
+        profile = spatial.correlation_by_distance(responses.astype(float), sheet)
+        about = findings.about(f"topography/{name}", "topography", set=name)
+        about.keep(correlation_by_distance=np.stack(astuple(profile)))
         nearest = profile.mean[0] if len(profile.mean) else np.nan
-        findings.add(f"{key}/neighbor_r", nearest, "under two units' responses vary")
-        curves.append(Curve(images.name, profile.distance, profile.mean))
-    chart = Chart("", "distance on the map (units)", "response correlation (r)", curves)
-    findings.plots.append(
-        Plot(
-            "topography",
-            "Response correlation against distance",
-            "The mean correlation of two units' responses, for each stimulus set. It falls with "
-            "distance on any self-organized map, an untrained network's too, so the fall alone is "
-            "no finding.",
-            partial(line_charts, [chart]),
-        )
-    )
+        about.add("neighbor_r", nearest, "under two units' responses vary")
     return findings
 
 
-def _add_patches(findings: Findings, key: str, values: Array, found: list[spatial.Patch]) -> None:
-    defined = np.isfinite(values).any()
-    share = (found[0].area if found else 0) / len(values)
-    findings.add(f"{key}/patches", len(found) if defined else np.nan, NO_DPRIME)
-    findings.add(f"{key}/largest_patch_fraction", share if defined else np.nan, NO_DPRIME)
-    table = [(patch.area, *patch.centroid) for patch in found]
-    findings.arrays[f"{key}/patches"] = np.array(table).reshape(-1, 3)
+def _add_shape(about: TopicFindings, dprime: Array, lead: Array, sheet: Sheet) -> None:
+    about.add("morans_i", spatial.morans_i(dprime, sheet), FLAT)
+    about.add("smoothness", spatial.smoothness(dprime, sheet), FLAT)
+    about.add("zone_extent", extent.zone_extent(dprime, lead, sheet), NO_DPRIME)
+    no_lead = "no unit with a d′ prefers the first condition"
+    about.add("patch_extent", extent.patch_extent(dprime, lead), no_lead)
+    about.add("gradient_share", extent.gradient_share(dprime, lead, sheet), FLAT)
+
+
+def _add_patches(about: TopicFindings, dprime: Array, found: list[spatial.Patch]) -> None:
+    defined = np.isfinite(dprime).any()
+    share = (found[0].area if found else 0) / len(dprime)
+    about.add("patches", len(found) if defined else np.nan, NO_DPRIME)
+    about.add("largest_patch_fraction", share if defined else np.nan, NO_DPRIME)
+    about.keep(patches=np.array([(patch.area, *patch.centroid) for patch in found]).reshape(-1, 3))

@@ -43,14 +43,16 @@ def make_categories(labels: Mapping[str, Array], declared: Any) -> dict[str, Arr
 def make_contrasts(
     labels: Mapping[str, Array], categories: Mapping[str, Array], declared: Mapping[str, Any]
 ) -> dict[str, Contrast]:
-    contrasts = {}
-    if len(categories) > 1:
-        categorized = np.any(list(categories.values()), axis=0)
-        for name, mask in categories.items():
-            contrasts[name] = Contrast({name: mask, f"not {name}": categorized & ~mask})
-    for name, conditions in declared.items():
-        contrasts[str(name)] = _contrast(labels, str(name), conditions)
-    return contrasts
+    own = {str(name): _contrast(labels, str(name), each) for name, each in declared.items()}
+    return against_the_rest(categories) | own
+
+
+def against_the_rest(categories: Mapping[str, Array]) -> dict[str, Contrast]:
+    """Each category against all others."""
+    if len(categories) < 2:
+        return {}
+    categorized = np.any(list(categories.values()), axis=0)
+    return {n: Contrast({n: mask, f"not {n}": categorized & ~mask}) for n, mask in categories.items()}
 
 
 def _contrast(labels: Mapping[str, Array], name: str, conditions: Any) -> Contrast:

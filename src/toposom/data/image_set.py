@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from toposom.arrays import Array
 from toposom.data.brain.region import Region
 from toposom.data.decoding import WHITE, Color
@@ -26,6 +28,12 @@ class Contrast:
     @property
     def masks(self) -> list[Array]:
         return list(self.conditions.values())
+
+    @property
+    def pair(self) -> tuple[Array, Array]:
+        """The masks of a contrast of two conditions."""
+        first, second = self.masks
+        return first, second
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +58,8 @@ class ImageSet:
     """For each continuous column, one float per image, NaN where the cell is blank."""
     copies: Mapping[str, str] = field(default_factory=dict)
     """Each file that was left out as a copy, with the one in `files` that it repeats."""
+    has_files: bool = True
+    """False where only the images' names are known."""
 
     def __len__(self) -> int:
         return len(self.files)
@@ -57,6 +67,20 @@ class ImageSet:
     def contrast(self, name: str) -> Contrast:
         require_choice(f"contrast of {self.name}:", name, self.contrasts)
         return self.contrasts[name]
+
+    @property
+    def two_way(self) -> dict[str, Contrast]:
+        """The contrasts that have a d′."""
+        return {name: each for name, each in self.contrasts.items() if len(each.conditions) == 2}
+
+    @property
+    def groups(self) -> Array:
+        """Each image's group in the set's finest division, or ''."""
+        divisions = [self.categories, *(each.conditions for each in self.contrasts.values())]
+        groups = np.full(len(self), "", dtype=object)
+        for name, mask in max(divisions, key=len).items():
+            groups[mask] = name
+        return groups.astype(str)
 
     @cached_property
     def paths(self) -> list[Path]:

@@ -26,10 +26,11 @@ def fold_label(text: object) -> str:
     return label
 
 
-def match_files(names: Sequence[str], files: Sequence[str], source: Path) -> list[int]:
+def match_files(names: Sequence[str], files: Sequence[str], source: object, others_allowed: bool = False) -> list[int]:
     """For each name, the index of the one file it means.
 
     A name may differ in case and slashes, omit the suffix, and omit or add leading folders.
+    With `others_allowed`, a name that means none of the files gets −1.
     """
     endings: dict[tuple[str, ...], set[int]] = defaultdict(set)
     whole: dict[tuple[str, ...], set[int]] = defaultdict(set)
@@ -48,15 +49,16 @@ def match_files(names: Sequence[str], files: Sequence[str], source: Path) -> lis
         return whole[parts] or endings[parts] or next(filter(None, shortened), set())
 
     found = [candidates(name) for name in names]
-    if missing := [repr(n) for n, hits in zip(names, found, strict=True) if not hits]:
+    missing = [repr(n) for n, hits in zip(names, found, strict=True) if not hits]
+    if missing and not others_allowed:
         raise InputError(f"{source} names images that are not in the folder: {listed(missing)}.")
     if vague := [n for n, hits in zip(names, found, strict=True) if len(hits) > 1]:
         raise InputError(
             f"In {source}, several images fit each of {listed(vague)}. Give folder and suffix."
         )
-    indices = [min(hits) for hits in found]
+    indices = [min(hits, default=-1) for hits in found]
     first_use = {index: place for place, index in reversed(list(enumerate(indices)))}
-    if twice := [names[place] for place, index in enumerate(indices) if first_use[index] != place]:
+    if twice := [names[place] for place, index in enumerate(indices) if index >= 0 and first_use[index] != place]:
         raise InputError(f"{source} names these images more than once: {listed(twice)}.")
     return indices
 

@@ -67,6 +67,7 @@ def _stimulus_set(
             copies=copies,
             credit=spec.credit,
             caveat=spec.caveat,
+            has_files=on_disk,
         )
         images = with_conditions(distinct, spec)
         brain = {

@@ -1,110 +1,140 @@
-"""Evaluation callbacks. They measure in the leading process only."""
+"""The evaluation callback, and sending what it finds to any logger."""
 
-import inspect
-import time
-from collections.abc import Callable, Mapping
-from dataclasses import asdict
-from functools import partial
-from typing import Any, cast
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 import pytorch_lightning as pl
-from hydra.utils import get_method
+import torch
 
-from toposom.analyses.evidence import Analysis, Evidence
-from toposom.analyses.findings import Findings
-from toposom.errors import InputError, first_line
+from toposom.analyses.evidence import Evidence
+from toposom.analyses.running import Analysis, Outcome, chosen_analyses, results_of, run_analyses
+from toposom.config import EvaluationSettings
+from toposom.data.image_set import ImageSet
+from toposom.errors import InputError
+from toposom.experiment.loggers import log_figures, log_numbers
 from toposom.experiment.module import SOMModule
-from toposom.experiment.recorder import Recorder
-from toposom.progress import progress
-from toposom.som.quality import fit_quality
-from toposom.som.trace import Trace
-
-
-class FitQuality(pl.Callback):
-    """Quantization and topographic error after each epoch, and the sheet at a few stages."""
-
-    def __init__(self, recorder: Recorder) -> None:
-        self.recorder = recorder
-
-    def setup(self, trainer: pl.Trainer, pl_module: pl.LightningModule, stage: str) -> None:
-        self._start = time.perf_counter()
-
-    def on_train_start(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
-        module = cast(SOMModule, pl_module)
-        total, done = module.rule.total_epochs, trainer.current_epoch
-        self._bar = progress(None, "Fitting the map", "epoch", total=total, initial=done)
-        if module.trace is None:
-            module.trace = Trace.begin(
-                module.codebook, module.learner.monitored, module.learner.seed
-            )
-            self._measure(module, 0)
-        else:  # A resumed run's record starts at the first epoch too.
-            for epoch, errors in enumerate(module.trace.errors):
-                self._log(errors, epoch)
-
-    def on_train_epoch_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
-        self._measure(cast(SOMModule, pl_module), trainer.current_epoch + 1)
-        self._bar.update()
-
-    def on_train_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
-        self._bar.close()
-        self.recorder.add_time("fit", self._start)
-        module, start = cast(SOMModule, pl_module), time.perf_counter()
-        assert module.trace is not None
-        module.trace.final_errors = asdict(fit_quality(module.codebook, module.features))
-        self.recorder.add_time("final_errors", start)
-
-    def _measure(self, module: SOMModule, done: int) -> None:
-        assert module.trace is not None
-        total = module.rule.total_epochs
-        if done in (0, max(1, total // 4), total * 3 // 5, total):
-            module.trace.keep_sheet(done, module.codebook)
-        module.trace.errors.append(asdict(module.learner.quality()))
-        self._log(module.trace.errors[-1], done)
-
-    def _log(self, errors: Mapping[str, float], epoch: int) -> None:
-        self.recorder.add_progress(Findings({f"som/{k}": v for k, v in errors.items()}), epoch)
+from toposom.experiment.presets import preset_analyses
+from toposom.features.extraction import Extractor
+from toposom.features.sets import PendingFeatures, SetFeatures
+from toposom.inputs import grid_taps
+from toposom.parallel import Team
+from toposom.report.figures import FigureFile, draw_figures, standard_plots
+from toposom.report.scorecard import scorecard
+from toposom.results import Results
+from toposom.schema import parsed
 
 
 class Evaluation(pl.Callback):
-    """One analysis: at the end of a fit or a test, and every `every_n_epochs` epochs if given."""
+    """Measures the sheet on labelled stimuli when a fit or a test ends, and logs what it finds.
+
+    Numbers go to every logger and into `trainer.callback_metrics`, so that EarlyStopping and
+    ModelCheckpoint can monitor those that are measured during the fit.
+
+    Args:
+        stimuli: From `toposom.stimulus_set`. Sets of images pass through the module's backbone.
+            By default, the `stimuli` of the Trainer's datamodule.
+        analyses: Names of analyses, or a config's `analyses`. By default all that apply.
+        every_n_epochs: Also run those marked `during_fit` this often.
+        permutations: Behind each p-value.
+        bootstrap: Resamples behind each interval.
+        seed: For both.
+        folder: Where to draw the figures, which loggers that take images also get.
+        figures: False draws only the plots that your own analyses return.
+
+    Attributes:
+        results: Of the last evaluation, in the first process; `results.table` is a DataFrame.
+        outcome: Which analyses were skipped or failed, and why.
+        during_fit: The numbers by epochs done.
+    """
 
     def __init__(
         self,
-        name: str,
-        analysis: Analysis,
-        evidence: Callable[[], Evidence],
-        recorder: Recorder,
+        stimuli: Iterable[ImageSet | SetFeatures] = (),
+        analyses: Sequence[str] | Mapping[str, Mapping[str, Any]] | Sequence[Analysis] | None = None,
         every_n_epochs: int | None = None,
+        permutations: int = 1000,
+        bootstrap: int = 500,
+        seed: int = 0,
+        folder: str | Path | None = None,
+        figures: bool = True,
     ) -> None:
-        self.name, self.analysis, self.evidence = name, analysis, evidence
-        self.recorder, self.every_n_epochs = recorder, every_n_epochs
+        counts = {"permutations": permutations, "bootstrap": bootstrap}
+        self.settings = parsed(EvaluationSettings, counts | {"every_n_epochs": every_n_epochs})
+        self.given = [stimuli] if isinstance(stimuli, ImageSet | SetFeatures) else list(stimuli)
+        self.seed, self.folder = seed, Path(folder) if folder else None
+        self.draws = figures
+        names = [getattr(each, "images", each).name for each in self.given]
+        self.analyses = _resolved(analyses, names)
+        self.stimuli: dict[str, SetFeatures] = {}
+        self.results, self.outcome = Results([]), Outcome()
+        self.figures: list[FigureFile] = []
+        self.during_fit: dict[int, dict[str, float | None]] = {}
+
+    def setup(self, trainer: pl.Trainer, pl_module: pl.LightningModule, stage: str) -> None:
+        if not hasattr(pl_module, "available"):
+            raise InputError("Evaluation measures a SOMModule. For another sheet, use toposom.evaluate.")
+        team, device = Team(trainer.global_rank, trainer.world_size), trainer.strategy.root_device
+        own = [self._pending(each, pl_module).extract(device, team) for each in self.given]
+        brought = getattr(trainer.datamodule, "stimuli", {})  # type: ignore[attr-defined]
+        self.stimuli = {each.images.name: each for each in own} or brought
 
     def on_train_epoch_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
-        done = trainer.current_epoch + 1
-        if self.every_n_epochs and done % self.every_n_epochs == 0 and done != trainer.max_epochs:
-            with self.recorder.attempt(self.name):
-                self.recorder.add_progress(self.analysis(self.evidence()), done)
+        done, every = trainer.current_epoch + 1, self.settings.every_n_epochs
+        if every and done % every == 0 and done != trainer.max_epochs:
+            live = [analysis for analysis in self.analyses if analysis.during_fit]
+            self._evaluate(trainer, live, self.folder and self.folder / f"epoch_{done:03d}", done - 1)
+            self.during_fit[done] = self.results.metrics
 
-    def on_fit_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
-        self._conclude(trainer.current_epoch)
+    def on_train_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
+        if isinstance(pl_module, SOMModule) and any("history" in a.needs for a in self.analyses):
+            pl_module.measure_final_errors()
+        self._evaluate(trainer, self.analyses, self.folder, trainer.current_epoch - 1)
 
     def on_test_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
-        self._conclude(None)
+        self._evaluate(trainer, self.analyses, self.folder, None)
 
-    def _conclude(self, epoch: int | None) -> None:
-        with self.recorder.attempt(self.name):
-            self.recorder.add(self.analysis(self.evidence()), epoch)
+    def _pending(self, given: ImageSet | SetFeatures, module: Any) -> PendingFeatures | SetFeatures:
+        if isinstance(given, SetFeatures):
+            return given
+        if (model := getattr(module, "model", None)) is None:
+            raise InputError(f"{given.name} is a set of images, so the module needs a backbone.")
+        backbone = model.backbone
+        grids = grid_taps(given, backbone, backbone.spec.spatial_layers, self.analyses)
+        return PendingFeatures(given, Extractor(backbone), model.tap, grids)
+
+    def _evaluate(
+        self, trainer: pl.Trainer, analyses: list[Analysis], folder: Path | None, epoch: int | None
+    ) -> None:
+        if trainer.is_global_zero:
+            evidence = Evidence(
+                self.stimuli,
+                trainer.lightning_module.available(self.stimuli),  # type: ignore[operator]
+                getattr(trainer.datamodule, "training", None),  # type: ignore[attr-defined]
+                trainer.strategy.root_device,
+                self.seed,
+                self.settings.permutations,
+                self.settings.bootstrap,
+            )
+            findings = run_analyses(analyses, evidence, self.outcome)
+            self.results = results_of(findings, evidence)
+            motifs = {f"scorecard/{each.key}": each.result.value for each in scorecard(self.results)}
+            log_numbers(trainer, self.results.metrics | motifs, epoch)
+            if folder:
+                with self.outcome.attempt("figures"):
+                    # A user's own plots cannot be drawn later, so they always are.
+                    plots = [*(standard_plots(self.results) if self.draws else []), *findings.plots]
+                    self.figures = draw_figures(plots, folder)
+                    log_figures(trainer, self.figures, epoch)
+        metrics = trainer.strategy.broadcast(self.results.metrics)
+        trainer.callback_metrics.update(
+            {key: torch.tensor(torch.nan if v is None else v) for key, v in metrics.items()}
+        )
 
 
-def analysis_from(name: str, settings: Mapping[str, Any]) -> Analysis:
-    """The function that `_target_` names, with the YAML's other keys as its arguments."""
-    arguments = {
-        k: v for k, v in settings.items() if k not in ("_target_", "enabled", "during_fit")
-    }
-    try:
-        function = get_method(settings["_target_"])
-        inspect.signature(function).bind(None, **arguments)
-    except (ImportError, KeyError, TypeError) as error:
-        raise InputError(f"Check analyses.{name}: {first_line(error)}") from error
-    return partial(function, **arguments)
+def _resolved(analyses: Any, sets: list[str]) -> list[Analysis]:
+    if isinstance(analyses, Mapping):
+        return chosen_analyses(analyses, sets)
+    if analyses is not None and all(isinstance(each, Analysis) for each in analyses):
+        return list(analyses)
+    return chosen_analyses(preset_analyses(analyses), sets)

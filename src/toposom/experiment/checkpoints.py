@@ -1,49 +1,41 @@
-"""Saving the map, and the point from which an interrupted fit goes on."""
+"""Saving the map, and the checkpoint from which the same command resumes an interrupted fit."""
 
-import io
+import shutil
 import time
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import pytorch_lightning as pl
-import torch
-from pytorch_lightning.plugins.io import TorchCheckpointIO
+from pytorch_lightning.callbacks import ModelCheckpoint
 
-from toposom.backbones.backbone import Backbone
+from toposom.experiment.module import SOMModule
 from toposom.folders import cache_folder
-from toposom.parallel import Team
 from toposom.progress import notice
-from toposom.storage import value_digest, write_bytes
 
 
-class AtomicCheckpointIO(TorchCheckpointIO):
-    def save_checkpoint(
-        self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None
-    ) -> None:
-        # Through memory, since torch.save reports a full disk as an unrelated RuntimeError.
-        content = io.BytesIO()
-        torch.save(checkpoint, content)
-        write_bytes(Path(path), content.getvalue())
+class ResumeCheckpoint(ModelCheckpoint):
+    """The latest epoch, kept in the cache under the run's identity, whatever its folder.
 
+    Lightning's own `train_time_interval` saves in mid-epoch, and never under manual optimization.
+    """
 
-class ResumePoint(pl.Callback):
-    """Kept in the cache under a digest of the run's settings, where the same command finds it."""
+    def __init__(self, identity: str, every_seconds: float) -> None:
+        self.path = cache_folder("fits") / identity[:32] / "latest.ckpt"
+        self.every_seconds, self._saved = float(every_seconds), time.monotonic()
+        options = {"save_on_train_epoch_end": True, "enable_version_counter": False}
+        super().__init__(self.path.parent, self.path.stem, **options)  # type: ignore[arg-type]
 
-    def __init__(self, identity: object, every_seconds: float) -> None:
-        self.path = cache_folder() / "fits" / f"{value_digest(identity)[:32]}.ckpt"
-        self.every_seconds = every_seconds
-
-    def find(self) -> Path | None:
+    def found(self) -> Path | None:
         try:
             with zipfile.ZipFile(self.path) as archive:
-                whole = archive.testzip() is None
+                return self.path if archive.testzip() is None else None
         except (OSError, zipfile.BadZipFile):
             return None
-        return self.path if whole else None
 
-    def discard(self) -> None:
-        self.path.unlink(missing_ok=True)
+    def discard(self, trainer: pl.Trainer) -> None:
+        if trainer.is_global_zero:
+            shutil.rmtree(self.path.parent, ignore_errors=True)
 
     def on_train_start(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         self._saved = time.monotonic()
@@ -51,18 +43,23 @@ class ResumePoint(pl.Callback):
             notice(f"Resuming the fit after epoch {trainer.current_epoch}.")
 
     def on_train_epoch_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
+        is_last = trainer.should_stop or trainer.current_epoch + 1 in (trainer.max_epochs, trainer.max_steps)
         due = time.monotonic() - self._saved >= self.every_seconds
-        is_last = trainer.current_epoch + 1 == trainer.max_epochs
-        if not is_last and Team(trainer.global_rank, trainer.world_size).leaders(due):
-            trainer.save_checkpoint(self.path, weights_only=False)
+        if trainer.strategy.broadcast(due and not is_last):
+            super().on_train_epoch_end(trainer, pl_module)
             self._saved = time.monotonic()
 
 
 class SaveMap(pl.Callback):
-    """Writes map.ckpt before any final analysis runs."""
+    """Writes the finished map, before any analysis of it can fail."""
 
-    def __init__(self, path: Path, backbone: Backbone) -> None:
-        self.path, self.backbone = path, backbone
+    def __init__(self, path: Path) -> None:
+        self.path = path
 
     def on_train_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
-        trainer.save_checkpoint(self.path, weights_only=False)
+        cast(SOMModule, pl_module).measure_final_errors()
+        # Lightning moves its file in from the temporary folder, which across disks is a copy.
+        partial = self.path.with_name(f".{self.path.name}.partial")
+        trainer.save_checkpoint(partial, weights_only=False)
+        if trainer.is_global_zero:
+            partial.replace(self.path)

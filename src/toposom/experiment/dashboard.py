@@ -5,22 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from toposom.errors import InputError
-from toposom.experiment.tracker import Tracker, require_login
-from toposom.report.scorecard import MOTIFS
-from toposom.report.tables import Table
+import pandas as pd
+
+from toposom.errors import InputError, explained
+from toposom.experiment.loggers import GuardedWandbLogger, finish, log_media, require_login
+from toposom.report.figures import FigureFile
+from toposom.report.motifs import MOTIFS
 
 BACKBONE = "toposom.choices.backbone"
-SETS = {"animacy": "animacy_size", "size": "animacy_size"}
-MAP_FIGURES = ("animacy_size/preference", "floc/dprime", "emoji/preference", "emoji/dprime")
-
-
-def scorecard_keys() -> dict[str, str]:
-    """Each motif's metric on the published sets."""
-    return {
-        motif.name: motif.key.replace("*", SETS.get(motif.key.split("/")[1], "floc"))
-        for motif in MOTIFS
-    }
 
 
 def build_workspace(entity: str, project: str) -> Any:
@@ -29,24 +21,15 @@ def build_workspace(entity: str, project: str) -> Any:
         import wandb_workspaces.workspaces as workspaces
     except ImportError as error:
         raise InputError('In the checkout, run: pip install ".[dashboard]"') from error
-    keys = scorecard_keys()
+    # Every run logs its motifs under these keys, whichever sets it measured them on.
+    keys = {motif.name: f"scorecard/{motif.key}" for motif in MOTIFS}
     errors = ("som/quantization_error", "som/topographic_error")
-    emerging = [key for key in keys.values() if key.endswith("dprime_heldout")]
+    emerging = [keys[motif.name] for motif in MOTIFS if motif.analysis == "selectivity"]
+    by_backbone = {"groupby": panels.Config(BACKBONE), "groupby_aggfunc": "mean", "groupby_rangefunc": "stderr"}
     sections: dict[str, list[Any]] = {
-        "Training": [
-            panels.LinePlot(title=key, x="epoch", y=[key]) for key in (*errors, *emerging)
-        ],
-        "Scorecard by backbone": [
-            panels.BarPlot(
-                title=name,
-                metrics=[key],
-                groupby=panels.Config(BACKBONE),
-                groupby_aggfunc="mean",
-                groupby_rangefunc="stderr",
-            )
-            for name, key in keys.items()
-        ],
-        "Maps": [panels.MediaBrowser(media_keys=[f"figures/{name}"]) for name in MAP_FIGURES],
+        "Training": [panels.LinePlot(title=k, x="epoch", y=[k]) for k in (*errors, *emerging)],
+        "Scorecard by backbone": [panels.BarPlot(title=n, metrics=[k], **by_backbone) for n, k in keys.items()],
+        "Maps": [panels.MediaBrowser(media_keys=[key]) for key in ("figures/atlas", "report")],
     }
     return workspaces.Workspace(
         entity=entity,
@@ -60,14 +43,19 @@ def save_workspace(entity: str, project: str) -> str:
     """Returns its address."""
     workspace = build_workspace(entity, project)
     require_login()
-    return workspace.save().url
+    try:
+        return workspace.save().url
+    except Exception as error:  # The client wraps the server's answer in errors of its own.
+        raise InputError(
+            f"W&B did not save the workspace in {entity}/{project} ({explained(error)}). "
+            "Check both names, and that your key may write there."
+        ) from error
 
 
-def log_comparison(table: Table, figures: Sequence[Path], folder: Path, project: str) -> None:
-    settings = {"mode": os.environ.get("WANDB_MODE", "offline"), "project": project, "timeout": 30}
-    tracker = Tracker(settings, folder, name="comparison", job_type="compare")
-    tracker.log({}, {f"comparison/{path.stem}": path for path in figures})
-    tracker.log_page(folder / "comparison.html", table)
-    tracker.finish(succeeded=True)
-    if tracker.failure:
-        raise InputError(f"W&B failed, but the comparison is in {folder}.")
+def log_comparison(table: pd.DataFrame, figures: Sequence[FigureFile], folder: Path, project: str) -> None:
+    named = {"project": project, "name": "comparison", "job_type": "compare", "save_dir": folder}
+    logger = GuardedWandbLogger(os.environ.get("WANDB_MODE", "offline"), 30, **named)
+    media = {f"comparison/{figure.name}": figure.path for figure in figures}
+    log_media(logger, media | {"report": folder / "comparison.html", "scorecard": table}, {})
+    if failure := finish([logger], succeeded=True):
+        raise InputError(f"W&B failed ({failure}), but the comparison is in {folder}.")

@@ -1,71 +1,77 @@
 """Features for Lightning: an array as it is, or a run's images through the backbone."""
 
+from collections import UserList
 from collections.abc import Iterable
 
 import pytorch_lightning as pl
 import torch
 
-from toposom.analyses.evidence import Shown
 from toposom.arrays import Values, as_tensor
-from toposom.experiment.inputs import Inputs
-from toposom.features.extraction import Request
+from toposom.features.sets import PendingFeatures, SetFeatures
+from toposom.inputs import Inputs
 from toposom.parallel import Team
+from toposom.som.rows import feature_rows, random_stream
 
 
 class FeatureData(pl.LightningDataModule):
-    """An (images, features) array. The rules read it themselves, so an epoch has one step."""
+    """An array as one batch, which is the fastest way to a rule. A memory map stays on disk.
 
-    def __init__(self, features: Values) -> None:
+    Args:
+        features: (images, features).
+        validation: The same of other images, on which each epoch's errors are logged.
+    """
+
+    def __init__(self, features: Values, validation: Values | None = None) -> None:
         super().__init__()
-        self.features = as_tensor(features)
+        self.features = feature_rows(as_tensor(features))
+        self.validation = None if validation is None else feature_rows(as_tensor(validation))
 
-    def train_dataloader(self) -> Iterable[int]:
-        return range(1)
+    # Lightning would take a plain list for several dataloaders.
+    def train_dataloader(self) -> Iterable[torch.Tensor]:
+        device = self._device
+        if device.type == "cuda" and self.features.nbytes < torch.cuda.mem_get_info(device)[0] / 2:
+            self.features = self.features.to(device)
+        return UserList([self.features])
 
-    def test_dataloader(self) -> Iterable[int]:
-        return range(1)
+    def val_dataloader(self) -> Iterable[torch.Tensor]:
+        return [] if self.validation is None else UserList([self.validation])
 
-
-class ImageData(FeatureData):
-    """Extracts in `setup`, where all of Lightning's processes can share the work."""
-
-    def __init__(self, inputs: Inputs) -> None:
-        super().__init__(torch.empty(0))
-        self.inputs = inputs
-        self.training: Shown | None = None
-        self.stimuli: dict[str, Shown] = {}
-
-    def setup(self, stage: str) -> None:
-        training = self.inputs.training
-        if isinstance(training, Request):
-            self.training = self._shown(training)
-            training = self.training.features
-        self.stimuli = {
-            request.images.name: self._shown(request) for request in self.inputs.stimuli
-        }
-        if training is not None:
-            self.features = _on_device_if_room(as_tensor(training), self._device)
+    def test_dataloader(self) -> Iterable[torch.Tensor]:
+        return UserList([self.features])
 
     @property
     def _device(self) -> torch.device:
+        return self.trainer.strategy.root_device if self.trainer else self.features.device
+
+
+class ExtractedData(FeatureData):
+    """A run's images as features. It extracts in `setup`, where all processes share the work.
+
+    The stimuli are its test data. `validation_fraction` of the training images, drawn apart from
+    the map's seed, are held out.
+    """
+
+    def __init__(self, inputs: Inputs, validation_fraction: float = 0) -> None:
+        super().__init__(torch.empty(0, 0))
+        self.inputs, self.validation_fraction = inputs, validation_fraction
+        self.training: SetFeatures | None = None
+        self.stimuli: dict[str, SetFeatures] = {}
+
+    def setup(self, stage: str) -> None:
         assert self.trainer is not None
-        return self.trainer.strategy.root_device
+        team, source = Team(self.trainer.global_rank, self.trainer.world_size), self.inputs.training
+        if isinstance(source, PendingFeatures):
+            self.training = source.extract(self._device, team)
+            source = self.training.features
+        self.stimuli = {s.images.name: s.extract(self._device, team) for s in self.inputs.stimuli}
+        if source is not None:
+            self.features = as_tensor(source)
+        if self.validation_fraction:
+            order = random_stream(0, "validation").permutation(len(self.features))
+            held = torch.from_numpy(order < self.validation_fraction * len(order))
+            self.features, self.validation = self.features[~held], self.features[held]
 
-    def _shown(self, request: Request) -> Shown:
-        assert self.trainer is not None
-        team = Team(self.trainer.global_rank, self.trainer.world_size)
-        found = self.inputs.extractor.extract(request, self._device, team)
-        taps = {name: tap for name, tap in self.inputs.grid_taps.items() if tap in found}
-        return Shown(
-            request.images,
-            found[self.inputs.tap] if self.inputs.tap else None,
-            {name: found[tap] for name, tap in taps.items()},
-            {name: self.inputs.extractor.entry(request, tap).key for name, tap in taps.items()},
-        )
-
-
-def _on_device_if_room(features: torch.Tensor, device: torch.device) -> torch.Tensor:
-    """Features that do not fit are streamed from the host."""
-    if device.type == "cuda" and features.nbytes < torch.cuda.mem_get_info(device)[0] / 2:
-        return features.to(device)
-    return features
+    def test_dataloader(self) -> Iterable[torch.Tensor]:
+        found = (each.features for each in self.stimuli.values())
+        # An empty batch where there are none, or Lightning would skip the callbacks too.
+        return UserList([as_tensor(each) for each in found if each is not None] or [self.features])

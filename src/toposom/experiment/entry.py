@@ -3,9 +3,9 @@
 import gc
 import os
 import sys
-from collections.abc import Callable
 from functools import cache
-from typing import Any, cast
+from importlib import import_module
+from types import ModuleType
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
@@ -14,7 +14,9 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from toposom.errors import InputError, explained
-from toposom.experiment.process import exit_on_sigterm, prepare_process
+from toposom.experiment.command_line import as_meant
+from toposom.experiment.hydra_job import HydraJob
+from toposom.experiment.process import exit_on_sigterm, prepare_process, quiet_lightning
 
 
 def train() -> None:
@@ -28,34 +30,36 @@ def evaluate() -> None:
 def _main(command: str) -> None:
     # In the launching process too, so that a terminated sweep takes its workers with it.
     exit_on_sigterm()
+    sys.argv[1:] = map(as_meant, sys.argv[1:])
 
     @hydra.main("pkg://toposom.conf", command, version_base="1.3")
-    def job(config: DictConfig) -> None:
-        _run(command, config)
+    def task(config: DictConfig) -> float | None:
+        return _run(command, config)
 
-    job()
+    task()
 
 
 @cache
-def _import_job() -> Callable[[str, dict[str, Any]], None]:
+def _jobs() -> ModuleType:
     # The libraries make a million objects that live to the end. Left to look through them again
     # and again, the garbage collector adds seconds to every run.
     gc.disable()
     try:
-        from toposom.experiment.job import run_job
+        return import_module("toposom.experiment.job")
     finally:
         gc.freeze()
         gc.enable()
-    return run_job
 
 
-def _run(command: str, config: DictConfig) -> None:
+def _run(command: str, config: DictConfig) -> float | None:
     exit_on_sigterm()
     prepare_process()
     try:
         if missing := OmegaConf.missing_keys(config):
             raise InputError(f"Set {' and '.join(f'{key}=...' for key in sorted(missing))}")
-        _import_job()(command, cast(dict[str, Any], OmegaConf.to_container(config, resolve=True)))
+        job, run = HydraJob.current(), getattr(_jobs(), command)
+        quiet_lightning()
+        return run(OmegaConf.to_container(config, resolve=True), job)
     except (InputError, OSError) as error:
         if os.environ.get("HYDRA_FULL_ERROR"):
             raise

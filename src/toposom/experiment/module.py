@@ -2,105 +2,218 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, cast
 
 import pytorch_lightning as pl
 import torch
+from torch import nn
 
+from toposom.analyses.evidence import Need
+from toposom.backbones.backbone import Backbone, Tap
+from toposom.backbones.saved import describe_backbone
+from toposom.checkpoint import SavedMap
 from toposom.errors import InputError
-from toposom.model import FORMAT_VERSION
+from toposom.experiment.batches import epoch_features, features_of
+from toposom.experiment.schedule import make_resumable, scheduled
+from toposom.features.sets import SetFeatures
+from toposom.foreign import without_dead_units
+from toposom.model import CorticalMap
 from toposom.parallel import Team
+from toposom.progress import notice, progress
+from toposom.sheet import Sheet
 from toposom.som.codebook import Codebook
-from toposom.som.fit import make_rule
+from toposom.som.fit import fit_settings, make_rule
 from toposom.som.grid import Grid
-from toposom.som.initialization import initial_codebook
-from toposom.som.learner import Learner
-from toposom.som.trace import Trace
+from toposom.som.history import FitHistory
+from toposom.som.initialization import feature_mean, initial_codebook
+from toposom.som.optimizer import RuleOptimizer
 
 
 class SOMModule(pl.LightningModule):
-    """Takes the arguments of `fit_map`, and its features from the datamodule's `features`.
+    """A self-organizing map over features, or over a frozen backbone's view of images.
 
-    One training step is one epoch of the rule, so every checkpoint falls where a resumed fit
-    gives the weights of an unbroken one. Run it for `rule.total_epochs` epochs.
+    A batch is (n, features), or (n, 3, h, w) RGB in 0..1 if there is a backbone; labels beside it
+    are ignored. The rule runs one epoch on all of an epoch's batches, and the module then logs
+    `som/quantization_error` and `som/topographic_error`. Validation and test data give the same
+    as `som/val_...` and `som/test_...`. A module that has a map goes on from it.
+
+    Args:
+        shape: (rows, cols). Without it, about `units` units take their shape from the data.
+        rule: `batch`, `online`, `gradient`, or the control `random`.
+        seed: For the samples and the order of the images.
+        init_images: The size of the sample whose principal components start the map.
+        readout: How units respond to features: `centered`, `dot` or `cosine`.
+        rule_settings: As for `fit_map`. Without `epochs`, the schedule spans the Trainer's.
+        backbone: Any network, or a `Backbone` with preprocessing of your choice.
+        layer: The backbone's layer that the map is fitted to.
+        pool: How its locations become a vector: `mean`, `max`, `flatten` or `cls`.
     """
-
-    codebook: Codebook
-    learner: Learner
 
     def __init__(
         self,
         shape: Sequence[int] | None = None,
         rule: str = "batch",
         seed: int = 0,
-        units: int = 400,
+        units: int | None = 400,
         init_images: int = 400,
         readout: str = "centered",
         rule_settings: Mapping[str, Any] | None = None,
+        backbone: nn.Module | None = None,
+        layer: str | Tap = "penultimate",
+        pool: str = "mean",
     ) -> None:
         super().__init__()
-        self.save_hyperparameters(logger=False)
-        self.automatic_optimization = False
+        self.settings = fit_settings(shape, units, init_images, readout, seed)
         self.rule = make_rule(rule, **(rule_settings or {}))
-        self.trace: Trace | None = None
-        self.provenance: dict[str, Any] = {}
-        """Plain values for the checkpoint that say where the features came from."""
-        self._learner_state: dict[str, Any] | None = None
-
-    def forward(self, features: torch.Tensor) -> torch.Tensor:
-        return self.codebook(features)
+        # Plain values, so that a checkpoint opens without running code.
+        given = {key: getattr(self.rule, key) for key in rule_settings or {}}
+        plain = asdict(self.settings.map) | {"seed": self.settings.seed, "rule_settings": given}
+        names = {"rule": rule, "readout": readout}
+        names |= {"layer": layer, "pool": pool} if isinstance(layer, str) else {}
+        self.save_hyperparameters(plain | names, logger=False)
+        self.automatic_optimization = False
+        self.codebook = Codebook(Grid(1, 2), torch.empty(0, 0), torch.empty(0), readout)
+        self.history: FitHistory | None = None
+        self.run_record: Mapping[str, Any] = {}
+        """For the checkpoint: the command that fits the map."""
+        # In a tuple, so that the frozen weights stay out of the state dict.
+        self._tapped = None if backbone is None else _tapped(backbone, layer, pool)
+        self._backbone_record = describe_backbone(*self._tapped) if self._tapped else None
+        self._batches: list[torch.Tensor] = []
 
     @property
-    def features(self) -> torch.Tensor:
-        return self.trainer.datamodule.features  # type: ignore[attr-defined]
+    def has_map(self) -> bool:
+        return self.codebook.weight.numel() > 0
 
-    def require_fit_for(self, trainer: pl.Trainer) -> None:
-        if trainer.world_size > 1 and not self.rule.distributes:
-            raise InputError(
-                f"The {self.hparams['rule']} rule cannot be shared among devices exactly. "
-                "Use rule=batch or trainer.devices=1."
-            )
-        if trainer.max_epochs is None or not 0 < trainer.max_epochs <= self.rule.total_epochs:
-            raise InputError(f"Give the Trainer max_epochs={self.rule.total_epochs}, the rule's.")
+    @property
+    def model(self) -> CorticalMap | None:
+        """Backbone and codebook as one module, if there is a backbone."""
+        normalize = SavedMap(self.codebook, run=self.run_record).normalize
+        return CorticalMap(*self._tapped, self.codebook, normalize) if self._tapped else None
 
-    def setup(self, stage: str) -> None:
-        if stage == "fit":
-            self.require_fit_for(self.trainer)
-            names = ("shape", "units", "init_images", "readout", "seed")
-            settings = {name: self.hparams[name] for name in names}
-            device = self.trainer.strategy.root_device
-            self.codebook = initial_codebook(self.features, device=device, **settings)
+    def available(self, stimuli: Mapping[str, SetFeatures]) -> dict[Need, Any]:
+        """What analyses may use."""
+        sheet = Sheet.grid(*self.codebook.grid.shape)
+        parts = {"codebook": self.codebook, "model": self.model, "history": self.history}
+        return cast(dict[Need, Any], {"sheet": sheet, **parts})
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        # Stepping it moves nothing. Lightning's checkpoints and loggers count optimizer steps.
-        return torch.optim.SGD(self.codebook.parameters(), lr=0)
+    def forward(self, batch: Any) -> torch.Tensor:
+        """(n, rows, cols) responses to features or images."""
+        return self.codebook(features_of(batch, self.model, self.device).to(self.device))
 
-    def on_fit_start(self) -> None:
-        team = Team(self.global_rank, self.trainer.world_size)
-        self.learner = self.rule.start(self.codebook, self.features, self.hparams["seed"], team)
-        if self._learner_state is not None:
-            self.learner.load_state_dict(self._learner_state)
+    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
+        return batch  # The rules stream features that may not fit there.
 
-    def training_step(self, batch: object) -> None:
-        self.learner.run_epoch(self.current_epoch)
-        self.optimizers().step()  # type: ignore[union-attr]
+    def configure_optimizers(self) -> RuleOptimizer:
+        self.rule = scheduled(self.hparams, self.trainer)
+        return RuleOptimizer(self.rule, self.settings.seed, self._team)
 
-    def test_step(self, batch: object) -> None:
-        """Evaluation is the callbacks' work."""
+    def on_train_start(self) -> None:
+        self._batches = []
+        hidden = bool(self.trainer.progress_bar_callback) or not self.trainer.is_global_zero
+        epochs = {"total": self.rule.total_epochs, "initial": self.current_epoch}
+        self._bar = progress(None, "Fitting the map", "epoch", disable=hidden, **epochs)
+
+    def training_step(self, batch: Any, batch_idx: int) -> None:
+        self._batches.append(features_of(batch, self.model, self.device).detach())
+        if self.trainer.is_last_batch or batch_idx + 1 == self.trainer.num_training_batches:
+            features, self._batches = epoch_features(self._batches, self.trainer), []
+            with torch.autocast(self.device.type, enabled=False):
+                self._run_epoch(features)
+
+    def validation_step(self, batch: Any, batch_idx: int, dataloader_idx: int = 0) -> None:
+        self._log_errors(batch, "val")
+
+    def test_step(self, batch: Any, batch_idx: int, dataloader_idx: int = 0) -> None:
+        self._log_errors(batch, "test")
+
+    def on_train_end(self) -> None:
+        self._bar.close()
+        del self._bar  # It cannot be pickled.
+        done, total = self._optimizer.epochs_done, self.rule.total_epochs
+        if done < total and self.trainer.is_global_zero:
+            notice(f"The fit stopped after {done} of the {total} epochs of its schedule.")
+
+    def measure_final_errors(self) -> None:
+        """Adds the errors on all training images to the history; an epoch's are on a sample."""
+        learner = self._optimizer.learner
+        if self.history and learner and not self.history.final_errors:
+            logged = self.trainer.callback_metrics
+            self.history.final_errors = asdict(self.codebook.quality(learner.features)) | {
+                f"val_{name}": logged[f"som/val_{name}"].item()
+                for name in self.history.errors[0]
+                if f"som/val_{name}" in logged
+            }
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["toposom"] = self.provenance | {
-            "format_version": FORMAT_VERSION,
-            "shape": list(self.codebook.grid.shape),
-            "readout": self.codebook.readout,
-            "learner": self.learner.state_dict(),
-            "trace": asdict(self.trace) if self.trace else None,
-        }
+        saved = SavedMap(self.codebook, self.history, self._backbone_record, self.run_record)
+        saved.write_into(checkpoint)
+        checkpoint["saved_in_mid_epoch"] = bool(self._batches)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        saved, state = checkpoint["toposom"], checkpoint["state_dict"]
-        if not hasattr(self, "codebook"):
-            weight, mean = state["codebook.weight"], state["codebook.mean"]
-            self.codebook = Codebook(Grid(*saved["shape"]), weight, mean, saved["readout"])
-        self._learner_state = saved["learner"]
-        self.trace = Trace(**saved["trace"]) if saved["trace"] else None
+        self.adopt(SavedMap.found_in(checkpoint, self.settings.readout))
+        if self._trainer and self._trainer.state.fn == "fit":
+            make_resumable(checkpoint)
+
+    def adopt(self, saved: SavedMap) -> None:
+        """Take a saved map for this module's own."""
+        own, theirs = self._backbone_record, saved.backbone
+        if own and theirs and any(own[k] != theirs[k] for k in ("weights_digest", "pool", "layer")):
+            raise InputError("The checkpoint's map was fitted to other weights, layer or pool.")
+        self.codebook, self.history, self._backbone_record = saved.codebook, saved.history, own or theirs
+
+    @property
+    def _optimizer(self) -> RuleOptimizer:
+        return cast(RuleOptimizer, self.optimizers(use_pl_optimizer=False))
+
+    @property
+    def _team(self) -> Team:
+        return Team(self.global_rank, self.trainer.world_size)
+
+    def _run_epoch(self, features: torch.Tensor) -> None:
+        optimizer, settings, total = self._optimizer, self.settings, self.rule.total_epochs
+        if not self.has_map:
+            self.codebook = initial_codebook(
+                features, settings.map, settings.readout, settings.seed, self.device
+            )
+        elif not optimizer.epochs_done:
+            self.codebook.mean = feature_mean(self.codebook.checked(features), self.device)
+        learner = optimizer.learn_from(self.codebook, features)
+        if not optimizer.epochs_done or self.history is None:
+            self.history = FitHistory.begin(self.codebook, learner.monitored, settings.seed)
+            self.history.add(self.codebook, learner.quality(), total)
+        self.optimizers().step()  # type: ignore[union-attr]
+        self.history.add(self.codebook, learner.quality(), total)
+        self._log(self.history.errors[-1], "som/", len(features))
+        self._bar.update()
+
+    def _log_errors(self, batch: Any, stage: str) -> None:
+        # Before the first epoch, as in Lightning's sanity check, there is no map yet.
+        if self.has_map and len(features := features_of(batch, self.model, self.device)):
+            with torch.autocast(self.device.type, enabled=False):
+                self._log(asdict(self.codebook.quality(features)), f"som/{stage}_", len(features))
+
+    def _log(self, errors: Mapping[str, float], prefix: str, images: int) -> None:
+        values = {prefix + name: value for name, value in errors.items()}
+        self.log_dict(values, prog_bar=True, on_step=False, on_epoch=True, batch_size=images, sync_dist=True)
+
+
+def _tapped(network: nn.Module, layer: str | Tap, pool: str) -> tuple[Backbone, Tap]:
+    backbone = network if isinstance(network, Backbone) else Backbone.of(network)
+    return backbone, layer if isinstance(layer, Tap) else backbone.tap(layer, pool)
+
+
+class SheetModule(pl.LightningModule):
+    """A model that is only evaluated: its features are its units' responses, if it has a sheet."""
+
+    def __init__(self, sheet: Sheet | None) -> None:
+        super().__init__()
+        self.sheet = sheet
+        self.unused = nn.Parameter(torch.empty(0))  # DDP refuses a module without parameters.
+
+    def available(self, stimuli: Mapping[str, SetFeatures]) -> dict[Need, Any]:
+        """What analyses may use."""
+        return {"sheet": self.sheet and without_dead_units(self.sheet, stimuli)}
+
+    def test_step(self, batch: Any) -> None:
+        """The Evaluation callback does the measuring."""

@@ -1,22 +1,47 @@
 """Settings of the whole process, which only the commands may make."""
 
 import io
+import logging
 import os
 import signal
 import sys
 import threading
+import warnings
+from typing import Any
 
 
 def prepare_process() -> None:
     """Call it before wandb or huggingface_hub is imported."""
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     # A log file on Windows may have no ρ or ′.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
 
 
+def quiet_lightning() -> None:
+    """Its tips are about settings that a command has made. Call it after Lightning is imported."""
+    from pytorch_lightning.utilities.warnings import PossibleUserWarning
+
+    for library in ("pytorch_lightning", "lightning_fabric"):
+        logging.getLogger(library).setLevel(logging.WARNING)
+    warnings.filterwarnings("ignore", category=PossibleUserWarning)
+    warnings.filterwarnings("ignore", ".*LeafSpec")  # Lightning's own use of torch.
+    warnings.filterwarnings("ignore", "Checkpoint directory .*fits")  # A fit that resumes.
+
+
 def exit_on_sigterm() -> None:
     """Left to Lightning, a terminated run would exit with 0."""
-    if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    if threading.current_thread() is threading.main_thread() and not foreign_sigterm_handler():
+        signal.signal(signal.SIGTERM, _exit)
+
+
+def foreign_sigterm_handler() -> Any:
+    """Such as submitit's, which waits for the signal that makes it requeue the job."""
+    handler = signal.getsignal(signal.SIGTERM)
+    return handler if callable(handler) and handler is not _exit else None
+
+
+def _exit(number: int, frame: object) -> None:
+    sys.exit(128 + number)

@@ -1,61 +1,134 @@
-"""A quiet Lightning Trainer on the configured devices."""
+"""A Lightning Trainer from the config's `trainer`, `callbacks` and `logger`."""
 
-import logging
-import warnings
-from collections.abc import Mapping
-from typing import Any
+import inspect
+import os
+import signal
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 import pytorch_lightning as pl
 import torch
-from pytorch_lightning.plugins.environments import LightningEnvironment
+from hydra.errors import InstantiationException
+from hydra.utils import instantiate
+from pytorch_lightning.callbacks import Checkpoint, ProgressBar
+from pytorch_lightning.loggers import Logger
+from pytorch_lightning.plugins.environments import LightningEnvironment, SLURMEnvironment
 from pytorch_lightning.utilities import rank_zero_only
-from pytorch_lightning.utilities.warnings import PossibleUserWarning
+from pytorch_lightning.utilities.exceptions import MisconfigurationException
 
-from toposom.errors import InputError, require_choice, require_count
-from toposom.experiment.checkpoints import AtomicCheckpointIO
+from toposom.errors import InputError, explained, first_line, require_choice
+from toposom.config import Config
+from toposom.experiment.checkpoints import ResumeCheckpoint
+from toposom.experiment.hydra_job import HydraJob
+from toposom.experiment.instantiation import instantiated, made
+from toposom.experiment.process import foreign_sigterm_handler
+from toposom.progress import notice
+from toposom.schema import Count, Natural, parsed, schema
+
+ELSEWHERE = {"precision": "features.precision", "logger": "logger", "callbacks": "callbacks", "default_root_dir": "hydra.run.dir"}
 
 
-def is_follower(settings: Mapping[str, Any]) -> bool:
-    """DDP's other processes run the same command, and must write nothing."""
-    is_alone = settings["devices"] == settings["num_nodes"] == 1
-    return not is_alone and rank_zero_only.rank != 0  # type: ignore[attr-defined]
+@schema
+class Devices:
+    """The keys of `trainer` that toposom reads. Apple's MPS lacks the float64 that it needs."""
+
+    accelerator: Literal["auto", "cpu", "cuda", "gpu"]
+    devices: Count | list[Natural]
+    num_nodes: Count
+    checkpoint_seconds: float
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> "Devices":
+        return parsed(cls, {k: v for k, v in settings.items() if k in cls.__annotations__}, "trainer")
+
+    @property
+    def processes(self) -> int:
+        return self.num_nodes * (self.devices if isinstance(self.devices, int) else len(self.devices))
+
+    @property
+    def is_follower(self) -> bool:
+        """DDP's other processes run the same command, and must write nothing."""
+        return self.processes > 1 and rank_zero_only.rank != 0  # type: ignore[attr-defined]
+
+    def chosen_accelerator(self) -> str:
+        seen = torch.cuda.device_count()
+        usable = seen if torch.cuda.is_available() else 0
+        if self.accelerator == "cpu" or (self.accelerator == "auto" and not usable):
+            if seen and self.accelerator == "auto":
+                notice("A GPU is visible, but torch cannot use it (check its driver). Using the CPU.")
+            return "cpu"
+        if usable < self.processes // self.num_nodes:
+            raise InputError(
+                f"This machine has {usable} usable CUDA GPU(s). Check trainer.accelerator and devices."
+            )
+        return "cuda"
+
+    def cluster_plugins(self) -> list[Any]:
+        """Never SLURM's requeueing, which would write checkpoints that a later run takes up."""
+        tasks = int(os.environ.get("SLURM_NTASKS", 1)) if "SLURM_STEP_ID" in os.environ else 1
+        if self.processes == 1:
+            rank_zero_only.rank = 0  # type: ignore[attr-defined]
+        elif "SLURM_JOB_ID" not in os.environ or "TORCHELASTIC_RUN_ID" in os.environ:
+            return []
+        elif tasks == self.processes:
+            return [SLURMEnvironment(auto_requeue=False)]
+        elif tasks > 1 or self.num_nodes > 1:
+            raise InputError(
+                f"The trainer needs {self.processes} processes, and srun started {tasks}. "
+                "Use srun with one task for each device."
+            )
+        return [LightningEnvironment()]
 
 
-def make_trainer(settings: Mapping[str, Any], epochs: int, in_sweep: bool) -> pl.Trainer:
-    # Apple's MPS is not offered: the rules and statistics need float64.
-    require_choice("trainer.accelerator", settings["accelerator"], ("auto", "cpu", "cuda", "gpu"))
-    require_count("trainer.devices", settings["devices"])
-    require_count("trainer.num_nodes", settings["num_nodes"])
-    gpus = torch.cuda.device_count()
-    on_gpu = settings["accelerator"] in ("cuda", "gpu") or (
-        settings["accelerator"] == "auto" and gpus
-    )
-    if on_gpu and gpus < settings["devices"]:
-        raise InputError(
-            f"This machine has {gpus} CUDA GPU(s). Check trainer.accelerator and devices."
-        )
-    several = settings["devices"] * settings["num_nodes"] > 1
-    if several and in_sweep:
-        raise InputError(
-            "A multirun takes one device a job. Use a launcher to run jobs in parallel."
-        )
-    for library in ("pytorch_lightning", "lightning_fabric"):
-        logging.getLogger(library).setLevel(logging.WARNING)
-    warnings.filterwarnings("ignore", category=PossibleUserWarning)
-    warnings.filterwarnings("ignore", ".*LeafSpec")  # Lightning's own use of torch.
-    # A lone job under SLURM must not take its rank and signals from the cluster.
-    environment = [] if several else [LightningEnvironment()]
-    return pl.Trainer(
-        accelerator="cuda" if on_gpu else "cpu",
-        devices=settings["devices"],
-        num_nodes=settings["num_nodes"],
-        strategy="ddp" if several else "auto",
-        max_epochs=epochs,
-        plugins=[AtomicCheckpointIO(), *environment],
-        logger=False,
-        enable_checkpointing=False,
-        enable_progress_bar=False,
-        enable_model_summary=False,
-        use_distributed_sampler=False,
-        inference_mode=False,
-    )
+class KeepSigterm(pl.Callback):
+    """Gives SIGTERM back to a launcher that handles it. Lightning would end the job unrequeued."""
+
+    def __init__(self, handler: Any) -> None:
+        self.handler = handler
+
+    def on_train_start(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
+        signal.signal(signal.SIGTERM, self.handler)
+
+    on_test_start = on_train_start
+
+
+def make_trainer(
+    config: Config, job: HydraJob, callbacks: list[pl.Callback], **defaults: Any
+) -> pl.Trainer:
+    """The config's `trainer` comes before `defaults`."""
+    devices, options = Devices.of(config.trainer), made("trainer", config.trainer)
+    loggers = instantiated("logger", config.logger, Logger)
+    del options["checkpoint_seconds"]
+    for key in options:
+        require_choice("key of trainer:", key, inspect.signature(pl.Trainer).parameters)
+        if key in ELSEWHERE:
+            raise InputError(f"Set {ELSEWHERE[key]}=..., not trainer.{key}.")
+    if devices.processes > 1 and job.sweep:
+        raise InputError("A multirun takes one device a job. Use a launcher to run jobs in parallel.")
+    if any(word in str(options.get("strategy")) for word in ("spawn", "fork", "notebook")):
+        raise InputError("The results of spawned processes would be lost. Use trainer.strategy=ddp.")
+    if options.get("enable_checkpointing") is False:
+        callbacks = [each for each in callbacks if not isinstance(each, ResumeCheckpoint)]
+    if handler := foreign_sigterm_handler():
+        callbacks = [*callbacks, KeepSigterm(handler)]
+    options["accelerator"] = devices.chosen_accelerator()
+    options["plugins"] = [*devices.cluster_plugins(), *options.get("plugins", [])]
+    defaults |= {
+        "strategy": "ddp" if devices.processes > 1 else "auto",
+        # Under SLURM, Lightning resumes from any hpc_ckpt file that it finds in this folder.
+        "default_root_dir": job.folder / "lightning",
+        "enable_checkpointing": any(isinstance(each, Checkpoint) for each in callbacks),
+        "enable_progress_bar": any(isinstance(each, ProgressBar) for each in callbacks),
+        "enable_model_summary": False,
+        "inference_mode": False,  # Synthesis takes gradients.
+    }
+    try:
+        return pl.Trainer(**defaults | options, callbacks=callbacks, logger=loggers or False)
+    except (MisconfigurationException, TypeError, ValueError) as error:
+        raise InputError(f"Check trainer: {first_line(error)}") from error
+
+
+def device_name(trainer: pl.Trainer) -> str:
+    device = trainer.strategy.root_device
+    name = f"{device} ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else "cpu"
+    return name if trainer.world_size == 1 else f"{name}, in {trainer.world_size} processes"

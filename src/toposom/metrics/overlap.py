@@ -16,7 +16,7 @@ from toposom.metrics.inference import (
 )
 from toposom.metrics.preference import mean_difference
 from toposom.metrics.ranks import average_ranks
-from toposom.metrics.selectivity import Responses
+from toposom.metrics.selectivity import Discriminability
 
 
 def roc_area(scores: Array, zone: Array) -> Array:
@@ -60,7 +60,7 @@ def overlap(
     Each argument is (responses, first mask, second mask), from separate images. The bootstrap
     draws the images of both.
     """
-    prepared, first, second = Responses(localizer[0]), localizer[1], localizer[2]
+    prepared, first, second = Discriminability(localizer[0]), localizer[1], localizer[2]
     scores = prepared.dprimes(first[None], second[None])[0]
     zone = mean_difference(*zoning) > 0
     observed = float(roc_area(scores, zone))

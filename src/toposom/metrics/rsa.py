@@ -1,6 +1,6 @@
 """Spearman correlations between a model's RDMs and a brain's, location by location."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import nan
 
 import numpy as np
@@ -45,27 +45,34 @@ def spatial_rsa(
     return _compare(parts, _brain_ranks(rdms, images, place)).reshape(-1, height, width)
 
 
-def searchlight_rsa(responses: Values, rdms: Values, radius: float) -> Array:
-    """As `spatial_rsa`, on the units within `radius` of each unit of (images, rows, cols)."""
-    values = as_tensor(responses).double()
-    images, rows, cols = values.shape
-    reach = int(radius)
-    steps = torch.arange(-reach, reach + 1, device=values.device)
-    down, across = torch.cartesian_prod(steps, steps).T
-    within = down**2 + across**2 <= radius**2
-    padded = functional.pad(values, [reach] * 4, value=nan)
+def searchlight_rsa(responses: Values, rdms: Values, windows: Sequence[Array]) -> Array:
+    """As `spatial_rsa`, on groups of units.
 
-    def windows(units: torch.Tensor) -> torch.Tensor:
-        row, col = units[:, None] // cols + reach, units[:, None] % cols + reach
-        window = padded[:, row + down[within], col + across[within]].transpose(0, 1)
-        # Places off the sheet take the window's mean, and so count for nothing. Taking it about
-        # the median leaves a constant window exactly constant.
-        low = window.nanmedian(2, keepdim=True)[0]
+    Args:
+        responses: (images, units).
+        rdms: (subjects, images, images).
+        windows: The numbers of each group's units.
+
+    Returns:
+        (subjects, windows).
+    """
+    values = as_tensor(responses).double()
+    images, widest = len(values), max(map(len, windows))
+    members = np.full((len(windows), widest), -1)
+    for row, units in zip(members, windows, strict=True):
+        row[: len(units)] = units
+    padded = functional.pad(values, (0, 1), value=nan).T.contiguous()
+
+    def patterns(units: torch.Tensor) -> torch.Tensor:
+        window = padded[units].mT
+        # Unused places take the window's mean, and so count for nothing. Taking it about the
+        # first unit leaves a constant window exactly constant.
+        low = window[..., :1]
         return torch.where(window.isnan(), low + (window - low).nanmean(2, keepdim=True), window)
 
-    step = _locations_per_block(images, int(within.sum()), values.device)
-    parts = map(windows, torch.arange(rows * cols, device=values.device).split(step))
-    return _compare(parts, _brain_ranks(rdms, images, values.device)).reshape(-1, rows, cols)
+    step = _locations_per_block(images, widest, values.device)
+    parts = map(patterns, as_tensor(members).to(values.device).split(step))
+    return _compare(parts, _brain_ranks(rdms, images, values.device))
 
 
 def rdm_correlation(model: Array, rdms: Values) -> Array:

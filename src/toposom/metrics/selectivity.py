@@ -28,8 +28,8 @@ MIN_FOR_SPLITS = 4
 """Images a condition, so that each half has a variance."""
 
 
-class Responses:
-    """Standardized responses, ready for the d′ of any weighting of the images."""
+class Discriminability:
+    """The d′ of (images, units) responses under any weighting of the images."""
 
     def __init__(self, responses: Values) -> None:
         values = as_tensor(responses).double()
@@ -85,7 +85,7 @@ def _dprime(
 
 def dprime(responses: Values, first: Array, second: Array) -> Array:
     """(units,), with sample variances. NaN for a constant unit or a condition of one image."""
-    return Responses(responses).dprimes(first[None], second[None])[0]
+    return Discriminability(responses).dprimes(first[None], second[None])[0]
 
 
 def t_statistic(responses: Values, first: Array, second: Array) -> Array:
@@ -118,7 +118,7 @@ class PermutationTest:
 def permutation_test(
     responses: Values, first: Array, second: Array, count: int, random: np.random.Generator
 ) -> PermutationTest:
-    prepared = Responses(responses)
+    prepared = Discriminability(responses)
     observed = prepared.dprimes(first[None], second[None])[0]
     null = prepared.dprimes(*permuted_masks(first, second, count, random))
     highest, lowest = np.fmax.reduce(null, 1), np.fmin.reduce(null, 1)
@@ -134,11 +134,19 @@ def heldout_dprime(
 ) -> tuple[Estimate, Estimate]:
     """d′ of the highest and of the lowest unit, chosen on half the images, measured on the rest.
 
-    The bootstrap splits distinct images, so that no copy of an image is in both halves.
+    Each half's d′ has Hedges' correction, without which small sets give too high a value. The
+    bootstrap splits distinct images, so that no copy of an image is in both halves.
+
+    Args:
+        responses: (images, units).
+        first: (images,), the mask of one condition.
+        second: The other's.
+        replicates: The number of bootstrap resamples behind each interval.
+        random: The source of splits and resamples.
     """
     if min(first.sum(), second.sum()) < MIN_FOR_SPLITS:
         return Estimate(), Estimate()
-    prepared = Responses(responses)
+    prepared = Discriminability(responses)
     a, b = (np.tile(mask, (SPLITS, 1)).astype(float) for mask in (first, second))
     values = _defined_mean(_cross_validated(prepared, a, b, random).reshape(2, -1))
     a, b = (
@@ -151,19 +159,27 @@ def heldout_dprime(
 
 
 def _cross_validated(
-    prepared: Responses, first: Array, second: Array, random: np.random.Generator
+    prepared: Discriminability, first: Array, second: Array, random: np.random.Generator
 ) -> Array:
     """(highest or lowest, weightings, fold)."""
     half = _random_half(first, random) | _random_half(second, random)
     scores = np.empty((2, len(first), 2))
     for fold, chosen in enumerate((half, ~half)):
         choosing = prepared.dprimes(first * chosen, second * chosen)
-        undefined = np.isnan(choosing)
+        undefined, rest = np.isnan(choosing), (first * ~chosen, second * ~chosen)
+        correction = _hedges(*rest)
         for end, sign in enumerate((1, -1)):
             units = np.where(undefined, -np.inf, sign * choosing).argmax(1)
-            measured = prepared.dprimes_at(units, first * ~chosen, second * ~chosen)
+            measured = prepared.dprimes_at(units, *rest) * correction
             scores[end, :, fold] = np.where(undefined.all(1), nan, measured)
     return scores
+
+
+def _hedges(first: Array, second: Array) -> Array:
+    """For (weightings, images) of each condition, the factor that makes d′ unbiased."""
+    a, b = (np.maximum((weights > 0).sum(1) - 1, 1) for weights in (first, second))
+    half = 2 / (1 / a + 1 / b)  # Of the degrees of freedom of the mean of two variances.
+    return np.exp(special.gammaln(half) - special.gammaln(half - 0.5)) / np.sqrt(half)
 
 
 def _random_half(weights: Array, random: np.random.Generator) -> Array:

@@ -1,40 +1,35 @@
-"""Statistics of a sheet, from values and coordinates alone.
+"""Statistics of a map of values on a sheet.
 
-`coordinates` are (units, 2), in units of the spacing between neighbors. Units whose value is NaN
-are left out.
+`values` are (units,), and units whose value is NaN are left out. `sheet` is a Sheet, or (units, 2)
+positions in any unit of length. Distances are in the sheet's spacings.
 """
 
 from dataclasses import dataclass
 from math import nan
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from toposom.arrays import Array
+from toposom.sheet import Sheet, group_means
 
-NEIGHBOR_RADIUS = 1.5
-"""On a square grid, the 8 neighbors."""
 MAX_ANCHORS = 400
 """Distance profiles pair this many evenly spread units with all others, to stay linear in units."""
 MAX_TRANSPORT_CELLS = 625
 
 
-def neighbor_pairs(coordinates: Array, radius: float = NEIGHBOR_RADIUS) -> Array:
-    """(pairs, 2), each pair once."""
-    return KDTree(coordinates).query_pairs(radius, output_type="ndarray")
+def as_sheet(sheet: Sheet | Array) -> Sheet:
+    return sheet if isinstance(sheet, Sheet) else Sheet.at(sheet)
 
 
-def morans_i(values: Array, coordinates: Array) -> float:
-    """With weight 1 between neighbors."""
-    values, coordinates = _defined(values, coordinates)
-    pairs = neighbor_pairs(coordinates)
-    if not len(pairs) or np.ptp(values) == 0:
+def morans_i(values: Array, sheet: Sheet | Array) -> float:
+    """How alike neighbors are: about 0 for scattered values, and near 1 for a smooth map."""
+    sheet, defined = as_sheet(sheet), np.isfinite(values)
+    links = sheet.neighbor_sums(defined.astype(float))[defined].sum()
+    if not links or np.ptp(values[defined]) == 0:
         return nan
-    centered = values - values.mean()
-    return float(centered[pairs].prod(1).mean() / centered.var())
+    centered = np.where(defined, values - values[defined].mean(), 0)
+    return float(centered @ sheet.neighbor_sums(centered) / links / centered[defined].var())
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,21 +41,22 @@ class Profile:
     spread: Array
 
 
-def correlation_by_distance(patterns: Array, coordinates: Array) -> Profile:
+def correlation_by_distance(patterns: Array, sheet: Sheet | Array) -> Profile:
     """Pearson's r between the columns of (observations, units), such as responses or tuning."""
     varies = np.ptp(patterns, axis=0) > 0
     centered = (patterns - patterns.mean(0))[:, varies]
     normalized = centered / np.linalg.norm(centered, axis=0)
-    anchors = _anchors(int(varies.sum()))
-    return _profile(normalized[:, anchors].T @ normalized, coordinates[varies], anchors)
+    anchors, coordinates = _anchors(int(varies.sum())), as_sheet(sheet).coordinates[varies]
+    return _profile(normalized[:, anchors].T @ normalized, coordinates, anchors)
 
 
-def smoothness(values: Array, coordinates: Array) -> float:
+def smoothness(values: Array, sheet: Sheet | Array) -> float:
     """(peak − nearest) / peak of mean |Δ value| by distance, out to half the greatest distance.
 
     Beyond that, so few pairs remain that a corner's noise would make the peak.
     """
-    values, coordinates = _defined(values, coordinates)
+    defined = np.isfinite(values)
+    values, coordinates = values[defined], as_sheet(sheet).coordinates[defined]
     if len(values) < 2 or np.ptp(values) == 0:
         return nan
     anchors = _anchors(len(values))
@@ -74,42 +70,33 @@ class Patch:
     area: int
     """In units."""
     centroid: tuple[float, float]
+    """In the sheet's own unit of length."""
 
 
-def patches(values: Array, coordinates: Array, threshold: float, min_area: int = 1) -> list[Patch]:
-    """Connected groups of units above `threshold`, the largest first."""
-    places = coordinates[values > threshold]
-    pairs = neighbor_pairs(places)
-    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(places), len(places)))
-    count, labels = connected_components(links, directed=False)
-    groups = sorted((places[labels == label] for label in range(count)), key=len, reverse=True)
-    return [Patch(len(g), tuple(g.mean(0).tolist())) for g in groups if len(g) >= min_area]
+def patches(values: Array, sheet: Sheet | Array, threshold: float, min_area: int = 1) -> list[Patch]:
+    """Connected groups of at least `min_area` units above `threshold`, the largest first."""
+    sheet = as_sheet(sheet)
+    places = sheet.positions[sheet.live]
+    groups = (units for units in sheet.regions(values > threshold) if len(units) >= min_area)
+    return [Patch(len(units), tuple(places[units].mean(0).tolist())) for units in groups]
 
 
-def wasserstein(first: Array, second: Array, coordinates: Array) -> float:
+def wasserstein(first: Array, second: Array, sheet: Sheet | Array) -> float:
     """The mean distance that one map's positive part must move to become the other's.
 
-    Sheets of over MAX_TRANSPORT_CELLS units are first pooled into about that many cells.
+    Sheets of over MAX_TRANSPORT_CELLS units are first pooled into that many cells.
     """
     import ot  # Slow to import.
 
-    masses = [np.clip(np.nan_to_num(values), 0, None) for values in (first, second)]
+    sheet = as_sheet(sheet)
+    cells = sheet.cells(MAX_TRANSPORT_CELLS)
+    masses = [np.bincount(cells, np.nan_to_num(values).clip(0)) for values in (first, second)]
     if not all(mass.any() for mass in masses):
         return nan
-    if len(coordinates) > MAX_TRANSPORT_CELLS:
-        side = np.ceil(np.sqrt(len(coordinates) / MAX_TRANSPORT_CELLS))
-        _, cell = np.unique(coordinates // side, axis=0, return_inverse=True)
-        masses = [np.bincount(cell, mass) for mass in masses]
-        coordinates = np.stack([np.bincount(cell, c) / np.bincount(cell) for c in coordinates.T], 1)
-    a, b = (mass > 0 for mass in masses)
-    costs = cdist(coordinates[a], coordinates[b])
+    centers = group_means(sheet.coordinates, cells)
+    costs = cdist(*(centers[mass > 0] for mass in masses))
     source, target = (mass[mass > 0] / mass.sum() for mass in masses)
     return float(ot.emd2(source, target, costs, numItermax=10**7))
-
-
-def _defined(values: Array, coordinates: Array) -> tuple[Array, Array]:
-    keep = np.isfinite(values)
-    return values[keep], coordinates[keep]
 
 
 def _anchors(units: int) -> Array:

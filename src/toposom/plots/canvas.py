@@ -55,10 +55,18 @@ _NEUTRAL = "#333333"
 
 @dataclass(frozen=True)
 class Plot:
+    """A figure that is drawn on demand.
+
+    Attributes:
+        name: Its file's name, and its key in the loggers after `figures/`.
+        title: Its heading in the report.
+        caption: How to read it.
+        draw: Takes no arguments, and returns a Matplotlib figure.
+    """
+
     name: str
     title: str
     caption: str
-    """How to read it."""
     draw: Callable[[], Figure]
 
 
@@ -119,6 +127,8 @@ def show(axes: Axes, picture: Any, title: str = "", **options: Any) -> Colorizin
     set_title(axes, title)
     if "cmap" in options:
         options["cmap"] = matplotlib.colormaps[options["cmap"]].with_extremes(bad=UNDEFINED)
+    if np.ma.is_masked(picture):  # Beyond the edge of an irregular sheet.
+        picture, options["alpha"] = picture.data, 1.0 - picture.mask
     return axes.imshow(picture, **options)
 
 
@@ -139,7 +149,7 @@ def color_bar(beside: Axes, image: ColorizingArtist, label: str) -> None:
 
 def largest(values: Any) -> float:
     """A color limit: the largest magnitude, or 1 if there is none."""
-    return float(np.abs(np.nan_to_num(values)).max(initial=0)) or 1.0
+    return float(np.abs(np.nan_to_num(np.asarray(values))).max(initial=0)) or 1.0
 
 
 def render(draw: Callable[[], Figure]) -> dict[str, bytes]:

@@ -6,13 +6,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from toposom.arrays import Array
+from toposom.metrics.geometry import classical_mds
 from toposom.plots.canvas import color_bar, colors_of, panels, set_title, show
 
 
-def rdms_and_embeddings(
-    rdms: Mapping[str, Array], points: Mapping[str, Array], groups: Array, label: str
-) -> Figure:
-    """Each RDM, sorted by its rows' `groups` ('' for none), above its (n, 2) points."""
+def rdms_and_embeddings(rdms: Mapping[str, Array], groups: Array, label: str) -> Figure:
+    """Each RDM, sorted by its rows' `groups` ('' for none), above its embedding in a plane."""
     names = list(dict.fromkeys(groups.tolist()))
     number = np.array([names.index(group) for group in groups])
     order = np.argsort(number, kind="stable")
@@ -30,8 +29,9 @@ def rdms_and_embeddings(
         matrix.vlines(ends[:-1], -0.5, ends[-1], color="white", linewidth=0.6)
         side = np.full(len(names), -0.5 - 0.025 * len(rdm))
         matrix.vlines(side, ends - sizes, ends, colors=colors, linewidth=4, clip_on=False)
+        points = classical_mds(rdm)
         for name, color in zip(names, colors, strict=True):
-            scatter.plot(*points[title][groups == name].T, "o", color=color, ms=2.8, label=name)
+            scatter.plot(*points[groups == name].T, "o", color=color, ms=2.8, label=name)
         scatter.set(xticks=[], yticks=[])
         scatter.set_aspect("equal", adjustable="datalim")
         set_title(scatter, f"MDS of {title}")

@@ -12,7 +12,7 @@ from matplotlib.image import BboxImage
 from matplotlib.transforms import Bbox, BboxTransformTo, ScaledTranslation, TransformedBbox
 
 from toposom.arrays import Array
-from toposom.plots.canvas import color_bar, colors_of, largest, map_size, panels, show
+from toposom.plots.canvas import UNDEFINED, color_bar, colors_of, largest, map_size, panels, show
 
 _GRAY = np.array([0.88, 0.88, 0.88])
 _KEY_ROW = 0.125
@@ -30,13 +30,16 @@ class PreferenceMap:
 
 def preference_maps(maps: Sequence[PreferenceMap], columns: int = 4) -> Figure:
     """Gray to the preferred condition's color, with one limit for all: their 99th percentile."""
-    limit = largest(np.quantile([each.lead for each in maps], 0.99))
+    limit = largest(np.nanquantile([np.ma.compressed(each.lead) for each in maps], 0.99))
     key_height = _KEY_ROW * max(len(each.conditions) for each in maps)
     size = map_size(maps[0].lead.shape)
     figure, axes = panels(len(maps), columns, size, below=key_height + 0.4)
     for panel, each in zip(axes, maps, strict=True):
         colors = np.array([to_rgb(color) for color in colors_of(each.conditions)])
-        show(panel, _blend(colors[each.preferred], np.minimum(each.lead / limit, 1)), each.title)
+        lead = np.asarray(each.lead)
+        picture = _blend(colors[np.asarray(each.preferred)], np.minimum(lead / limit, 1))
+        picture[np.isnan(lead)], picture[np.ma.getmaskarray(each.lead)] = to_rgb(UNDEFINED), 1
+        show(panel, picture, each.title)
         if each.outline is not None:
             outline(panel, each.outline, "black")
         _color_key(panel, each.conditions, colors, limit)
@@ -98,12 +101,12 @@ def labelled_matrix(values: Array, names: Sequence[str], label: str) -> Figure:
     return figure
 
 
-def activation_maps(titles: Sequence[str], pictures: Sequence[Array], maps: Array) -> Figure:
+def activation_maps(titles: Sequence[str], pictures: Sequence[Array], maps: Sequence[Array]) -> Figure:
     """Each picture above its (rows, cols) responses."""
     figure, axes = panels(2 * len(maps), len(maps), (1.5, 1.5), right=0.85)
     for place, title in enumerate(titles):
         show(axes[place], pictures[place], title, interpolation="antialiased")
-        limits = {"vmin": maps.min(), "vmax": maps.max()}
+        limits = {"vmin": np.nanmin(np.asarray(maps)), "vmax": np.nanmax(np.asarray(maps))}
         image = show(axes[len(maps) + place], maps[place], cmap="viridis", **limits)
     color_bar(axes[-1], image, "response")
     return figure
@@ -119,7 +122,7 @@ def mosaic(tiles: Array, title: str) -> Figure:
 
 def outline(axes: Axes, region: Array, color: str) -> None:
     """A line along the edges of the cells in `region`."""
-    padded = np.pad(region, 1)
+    padded = np.pad(np.ma.filled(region, False), 1)
     across = [((c - 1, r), (c, r)) for r, c in np.argwhere(np.diff(padded, axis=0))]
     down = [((c, r - 1), (c, r)) for r, c in np.argwhere(np.diff(padded, axis=1))]
     edges = np.array(across + down, dtype=float).reshape(-1, 2, 2) - 0.5

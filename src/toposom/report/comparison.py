@@ -1,28 +1,37 @@
 """`toposom compare`: a tidy table of many runs, and one page."""
 
-import csv
-import io
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from toposom.metrics.inference import t_interval
-from toposom.plots.canvas import render
 from toposom.report.comparison_figures import illustrations, shared_contrasts
+from toposom.report.figures import FigureFile, draw_figures
+from toposom.report.motifs import MOTIFS, Motif
 from toposom.report.pages import embedded, write_page
-from toposom.report.scorecard import MOTIFS, Motif, number
-from toposom.report.study import Condition, Run, Study
-from toposom.report.tables import Table
+from toposom.report.run import Run
+from toposom.report.scorecard import number
+from toposom.report.study import Condition, Study
+from toposom.report.verdicts import verdict
+from toposom.results import Topic
 from toposom.storage import write_bytes
 
 
 @dataclass(frozen=True)
 class Column:
+    """One measure on one stimulus set."""
+
     title: str
-    key: str
+    topic: Topic
+    measure: str
     motif: Motif | None = None
+
+    @property
+    def key(self) -> str:
+        return self.topic.key(self.measure)
 
 
 @dataclass(frozen=True)
@@ -34,54 +43,47 @@ class Cell:
     """How many seeds have that verdict, if not all."""
 
 
-def write_comparison(study: Study, folder: Path) -> list[Path]:
-    """Returns the PNG files of its figures."""
-    write_bytes(folder / "comparison.csv", _tidy_csv(study))
-    figures, files = [], []
-    for each in illustrations(study):
-        rendered = render(each.draw)
-        for suffix, content in rendered.items():
-            write_bytes(folder / "figures" / f"{each.name}.{suffix}", content)
-        files.append(folder / "figures" / f"{each.name}.png")
-        figures.append({"title": each.title, "caption": each.caption} | embedded(rendered["png"]))
-    columns = _columns(study)
-    runs = _runs(study)
+def write_comparison(study: Study, folder: Path) -> list[FigureFile]:
+    # The byte-order mark tells Excel that this is UTF-8.
+    write_bytes(folder / "comparison.csv", _tidy(study).to_csv(index=False).encode("utf-8-sig"))
+    figures, columns = draw_figures(illustrations(study), folder / "figures"), _columns(study)
     write_page(
         folder / "comparison.html",
         "comparison.html",
         study=study,
         columns=columns,
         rows=[(each, [_cell(each, column) for column in columns]) for each in study.conditions],
-        untrained=[each for each in study.conditions if each.runs[0].is_untrained],
-        human=[_human(runs, column) for column in columns],
-        figures=figures,
-        credits={s["name"]: s["credit"] for run in runs for s in run.record.sets if s["credit"]},
+        untrained=[each for each in study.conditions if each.is_untrained],
+        human=[_human(study.runs, column) for column in columns],
+        figures=[vars(each) | embedded(each.path.read_bytes()) for each in figures],
+        credits={s["name"]: s["credit"] for r in study.runs for s in r.record.sets if s["credit"]},
     )
-    return files
+    return figures
 
 
-def summary_table(study: Study) -> Table:
+def summary_table(study: Study) -> pd.DataFrame:
+    """Means over seeds."""
     columns = _columns(study)
     rows = [
         [each.label, str(len(each.runs)), *(_cell(each, column).mean for column in columns)]
         for each in study.conditions
     ]
     heading = ", ".join(study.factors) or "backbone"
-    return Table("Means over seeds", [heading, "seeds", *(c.title for c in columns)], rows)
-
-
-def _runs(study: Study) -> list[Run]:
-    return [run for condition in study.conditions for run in condition.runs]
+    return pd.DataFrame(rows, columns=[heading, "seeds", *(column.title for column in columns)])
 
 
 def _columns(study: Study) -> list[Column]:
-    """One key a column, so that no column mixes stimulus sets."""
-    known = {key: value for run in _runs(study) for key, value in run.metrics.items()}
-    columns = [Column(motif.name, key, motif) for motif in MOTIFS if (key := motif.key_in(known))]
-    others = (Column(name, f"{name}/dprime_heldout") for name in shared_contrasts(study))
-    columns += [other for other in others if other.key not in {c.key for c in columns}]
-    errors = [key for key in known if key.startswith("som/")]
-    return columns + [Column(key[4:].replace("_", " ").capitalize(), key) for key in errors]
+    columns = []
+    scores = [score for run in study.runs for score in run.scores]
+    for motif in MOTIFS:
+        topics = dict.fromkeys(score.result.topic for score in scores if score.motif is motif)
+        for topic in topics:
+            title = f"{motif.name} ({topic.set})" if len(topics) > 1 else motif.name
+            columns.append(Column(title, topic, motif.measure, motif))
+    taken = {column.topic for column in columns}
+    columns += [Column(t.prefix, t, "dprime_heldout") for t in shared_contrasts(study) if t not in taken]
+    errors = {r.key: r for run in study.runs for r in run.found.rows if r.topic.analysis == "training"}
+    return columns + [Column(r.measure.replace("_", " ").capitalize(), r.topic, r.measure) for r in errors.values()]
 
 
 def _cell(condition: Condition, column: Column) -> Cell:
@@ -97,30 +99,29 @@ def _cell(condition: Condition, column: Column) -> Cell:
         interval += f" from {len(values)} of {len(condition.runs)} seeds"
     if column.motif is None:
         return Cell(number(estimate.value), interval)
-    verdicts = Counter(column.motif.verdict(run.metrics, column.key) for run in runs)
-    verdict, count = verdicts.most_common(1)[0]
-    return Cell(
-        number(estimate.value), interval, verdict, f"{count}/{len(runs)}" * (count < len(runs))
-    )
+    verdicts = Counter(verdict(column.motif.judge, run.found, column.topic) for run in runs)
+    commonest, count = verdicts.most_common(1)[0]
+    share = f"in {count} of {len(runs)} seeds" if count < len(runs) else ""
+    return Cell(number(estimate.value), interval, commonest, share)
 
 
 def _human(runs: list[Run], column: Column) -> str:
-    key = column.motif.human_key if column.motif else None
-    return next((number(run.metrics[key]) for run in runs if key and key in run.metrics), "")
+    rows = (run.found.row(column.topic, column.motif.human) for run in runs if column.motif)
+    return next((number(row.value) for row in rows if row), "")
 
 
-def _tidy_csv(study: Study) -> bytes:
-    text = io.StringIO()
-    table = csv.writer(text)
-    table.writerow(map(_as_text, ["run", *study.factors, "seed", "metric", "value"]))
-    for condition in study.conditions:
-        for run in condition.runs:
-            labels = [_as_text(each) for each in (str(run.folder.path), *condition.values.values())]
-            table.writerows([*labels, run.seed, _as_text(k), v] for k, v in run.metrics.items())
-    # The byte-order mark tells Excel that this is UTF-8.
-    return text.getvalue().encode("utf-8-sig")
+def _tidy(study: Study) -> pd.DataFrame:
+    rows = [
+        (str(run.folder), *condition.values.values(), run.seed, row.topic.set, key, value)
+        for condition in study.conditions
+        for run in condition.runs
+        for row in run.found.rows
+        for key, value in row.numbers.items()
+    ]
+    names = ["run", *study.factors, "seed", "set", "metric", "value"]
+    return pd.DataFrame(rows, columns=[_as_text(name) for name in names]).map(_as_text)
 
 
-def _as_text(cell: str) -> str:
+def _as_text(cell: object) -> object:
     """Spreadsheets run a cell that starts like a formula, unless an apostrophe comes first."""
-    return f"'{cell}" if cell.lstrip().startswith(tuple("=+-@")) else cell
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell

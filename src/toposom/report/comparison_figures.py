@@ -11,20 +11,21 @@ from toposom.metrics.alignment import align
 from toposom.plots.canvas import Plot
 from toposom.plots.charts import Chart, Curve, line_charts
 from toposom.plots.maps import labelled_matrix, map_table
-from toposom.report.scorecard import MOTIFS
-from toposom.report.study import Condition, Run, Study
+from toposom.report.figures.sheets import map_of
+from toposom.report.run import Run
+from toposom.report.study import Condition, Study
+from toposom.results import Topic
 
 MAX_CONTRASTS = 5
 
 
-def shared_contrasts(study: Study) -> list[str]:
+def shared_contrasts(study: Study) -> list[Topic]:
     """The scorecard's contrasts that all runs have, or else the first few that they share."""
-    runs = [run for condition in study.conditions for run in condition.runs if run.dprime_maps]
+    runs = [run for run in study.runs if run.found.topics("selectivity")]
     if not runs:
         return []
-    shared = [key for key in runs[0].dprime_maps if all(key in run.dprime_maps for run in runs)]
-    keys = (motif.key_in(runs[0].metrics) or "" for motif in MOTIFS)
-    headline = [name for key in keys if (name := key.removesuffix("/dprime_heldout")) in shared]
+    shared = [t for t in runs[0].found.topics("selectivity") if all(r.found.row(t, "p") for r in runs)]
+    headline = [score.result.topic for score in runs[0].scores if score.result.topic in shared]
     return (headline or shared)[:MAX_CONTRASTS]
 
 
@@ -47,10 +48,11 @@ def agreement_matrix(study: Study) -> Array:
     where there are any.
     """
     contrasts, conditions = shared_contrasts(study), _with_maps(study)
+    maps = {run: _stack(run, contrasts) for each in conditions for run in each.runs}
 
     def mean_agreement(pairs: Sequence[tuple[Run, Run]]) -> float:
         pairs = [(a, b) for a, b in pairs if a.seed != b.seed] or pairs
-        found = [align(_stack(a, contrasts), _stack(b, contrasts))[1] for a, b in pairs]
+        found = [align(maps[a], maps[b])[1] for a, b in pairs]
         return float(np.mean(found)) if found else np.nan
 
     matrix = np.diag([mean_agreement(list(combinations(each.runs, 2))) for each in conditions])
@@ -62,14 +64,14 @@ def agreement_matrix(study: Study) -> Array:
 def illustrations(study: Study) -> list[Plot]:
     found = []
     if contrasts := shared_contrasts(study):
-        names = [contrast.partition("/")[2] for contrast in contrasts]
-        names = names if len(set(names)) == len(names) else contrasts
+        names, prefixes = [t.contrast for t in contrasts], [t.prefix for t in contrasts]
+        names = names if len(set(names)) == len(names) else prefixes
         maps = {k: dict(zip(names, v, strict=True)) for k, v in aligned_maps(study).items()}
         found.append(
             Plot(
                 "maps",
                 "The maps side by side",
-                f"d′ for {', '.join(contrasts)}, from each condition's first seed. A map's "
+                f"d′ for {', '.join(prefixes)}, from each condition's first seed. A map's "
                 "orientation is arbitrary, so each row is rotated and reflected as a whole to "
                 "match the first row of its shape.",
                 partial(map_table, maps, "d′"),
@@ -101,23 +103,22 @@ def illustrations(study: Study) -> list[Plot]:
 
 
 def _with_maps(study: Study) -> list[Condition]:
-    return [each for each in study.conditions if all(run.dprime_maps for run in each.runs)]
+    return [c for c in study.conditions if all(run.found.topics("selectivity") for run in c.runs)]
 
 
-def _stack(run: Run, contrasts: Sequence[str]) -> Array:
-    return np.stack([run.dprime_maps[contrast] for contrast in contrasts])
+def _stack(run: Run, contrasts: Sequence[Topic]) -> Array:
+    return np.stack([np.ma.filled(map_of(run.found, t, "dprime"), np.nan) for t in contrasts])
 
 
 def _rsa_charts(study: Study) -> list[Chart]:
     curves: dict[tuple[str, str], dict[tuple[object, ...], Curve]] = {}
     for condition in study.conditions:
-        metrics = condition.runs[0].metrics
+        found = condition.runs[0].found
         backbone = [v for k, v in condition.values.items() if k.startswith("backbone")]
         series: dict[tuple[str, str], list[float | None]] = {}
-        for key, value in metrics.items():
-            match key.split("/"):
-                case ["spatial_rsa", name, roi, _, "rho_layer" | "center_bias" as measure]:
-                    series.setdefault((f"{name}: {roi}", measure), []).append(value)
+        for topic, measure in product(found.topics("spatial_rsa"), ("center_bias", "rho_layer")):
+            chart = f"{topic.set}: {topic.roi}", measure
+            series.setdefault(chart, []).append(found.value(topic, measure))
         for chart, values in series.items():
             y = np.array(values, dtype=float)
             curve = Curve(", ".join(backbone) or condition.label, np.arange(1, len(y) + 1), y)

@@ -9,8 +9,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from toposom.plots.canvas import DPI
 from toposom.report.scorecard import scorecard
-from toposom.report.tables import detail_tables
-from toposom.run_folder import Record, RunFolder
+from toposom.report.tables import detail_tables, set_facts
+from toposom.report.motifs import MOTIFS
+from toposom.results import Results
+from toposom.run_folder import RunFolder
+from toposom.run_record import RunRecord
 from toposom.storage import write_bytes
 
 SCREEN_DPI = 115
@@ -34,16 +37,17 @@ def embedded(png: bytes) -> dict[str, object]:
     return {"source": source, "width": pixels * SCREEN_DPI // DPI}
 
 
-def write_report(folder: RunFolder, record: Record) -> None:
-    metrics = folder.metrics()
+def write_report(folder: RunFolder, record: RunRecord, results: Results) -> None:
+    scores = scorecard(results)
     figures = [f | embedded((folder.path / f["file"]).read_bytes()) for f in record.figures]
     write_page(
         folder.report,
         "report.html",
         record=record,
-        scorecard=[row for row in scorecard(metrics) if row.key],
-        unmeasured=[row.motif.name for row in scorecard(metrics) if not row.key],
-        tables=detail_tables(metrics),
+        scorecard=scores,
+        unmeasured=[motif.name for motif in MOTIFS if not any(s.motif is motif for s in scores)],
+        tables=detail_tables(results),
+        sets=[(each, set_facts(each)) for each in record.sets],
         figures=figures,
         config=json.dumps(record.config, indent=2, ensure_ascii=False),
     )

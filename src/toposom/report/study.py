@@ -2,55 +2,19 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 from natsort import natsorted
 
-from toposom.arrays import Array
 from toposom.errors import InputError, listed
-from toposom.run_folder import Record, RunFolder, essentials
+from toposom.report.run import Run, open_run
+from toposom.run_record import RunRecord, essentials, flattened
 
 ABSENT = "–"
-
-
-@dataclass(frozen=True, eq=False)
-class Run:
-    folder: RunFolder
-    record: Record
-
-    @cached_property
-    def metrics(self) -> dict[str, float | None]:
-        return self.folder.metrics()
-
-    @cached_property
-    def dprime_maps(self) -> dict[str, Array]:
-        """By SET/CONTRAST."""
-        maps = self.folder.arrays("/dprime")
-        return {key.removesuffix("/dprime"): values for key, values in maps.items()}
-
-    @property
-    def seed(self) -> int:
-        return self.record.config["seed"]
-
-    @property
-    def is_untrained(self) -> bool:
-        backbone = self.record.config["backbone"]
-        return not backbone["pretrained"] and backbone["weights"] is None
-
-    @cached_property
-    def settings(self) -> dict[str, str]:
-        """All that can change results, but the seed. A group comes before its own keys."""
-        record, config = self.record, essentials(self.record.config)
-        groups = {name: choice for name, choice in record.choices.items() if name != "experiment"}
-        groups |= {name: ",".join(config.get(name, {})) for name in ("stimuli", "analyses")}
-        # A checkpoint's path and digest say no more than the settings and seed that it brings.
-        digests = {f"{k}.digest": v[:12] for k, v in record.digests.items() if k != "checkpoint"}
-        plain = {k: v for k, v in _flat(config) if k not in ("seed", "checkpoint")}
-        return groups | plain | digests | {"toposom version": record.versions["toposom"]}
+Settings: TypeAlias = Mapping[Run, Mapping[str, str]]
 
 
 @dataclass(frozen=True)
@@ -60,7 +24,12 @@ class Condition:
 
     @property
     def label(self) -> str:
-        return ", ".join(self.values.values()) or self.runs[0].settings["backbone"]
+        return ", ".join(self.values.values()) or self.runs[0].record.choices.get("backbone", "")
+
+    @property
+    def is_untrained(self) -> bool:
+        backbone = self.runs[0].record.config["backbone"]
+        return bool(backbone) and not backbone["pretrained"] and backbone["weights"] is None
 
 
 @dataclass(frozen=True)
@@ -72,21 +41,23 @@ class Study:
     problems: Mapping[str, str]
     """By folder: runs that failed, wholly or in part, or were left out."""
 
+    @property
+    def runs(self) -> list[Run]:
+        return [run for condition in self.conditions for run in condition.runs]
+
 
 def read_study(folders: Sequence[Path]) -> Study:
     runs, problems = _find_runs(folders)
+    settings = {run: _settings(run.record) for run in runs}
     swept = list(dict.fromkeys(key for run in runs for key in run.record.swept))
-    factors = _factors(runs, swept)
+    factors = _factors(settings, swept)
     grouped: dict[tuple[str, ...], dict[int, Run]] = defaultdict(dict)
     for run in runs:
-        seeds = grouped[_values(run, factors)]
-        kept, *repeats = sorted(
-            filter(None, [seeds.get(run.seed), run]), key=lambda r: r.record.status != "complete"
-        )
+        seeds = grouped[_values(settings[run], factors)]
+        both = filter(None, [seeds.get(run.seed), run])
+        kept, *repeats = sorted(both, key=lambda each: each.record.status != "complete")
         seeds[run.seed] = kept
-        problems |= {
-            str(r.folder.path): f"left out: it repeats {kept.folder.path}" for r in repeats
-        }
+        problems |= {str(each.folder): f"left out: it repeats {kept.folder}" for each in repeats}
     conditions = [
         Condition(dict(zip(factors, values, strict=True)), [seeds[s] for s in sorted(seeds)])
         for values, seeds in grouped.items()
@@ -101,44 +72,49 @@ def _find_runs(folders: Sequence[Path]) -> tuple[list[Run], dict[str, str]]:
     runs, problems = [], {}
     for path in paths.values():
         try:
-            run = Run(RunFolder(path), RunFolder(path).record())
-            record = run.record
-            if record.status != "complete":
-                causes = "".join(f"; {name}: {why}" for name, why in record.failures.items())
-                problems[str(path)] = f"{record.name}: {record.status}{causes}"
-            if record.has_results and (run.metrics or run.dprime_maps):
-                runs.append(run)
+            run = open_run(path)
         except InputError as error:
             problems[str(path)] = str(error)
+            continue
+        if run.record.status != "complete":
+            problems[str(path)] = run.record.ending
+        if run.found.rows:
+            runs.append(run)
     if not runs:
         causes = "".join(f"\n{path}: {why}" for path, why in problems.items())
         raise InputError(f"There is no finished run in {listed(folders)}.{causes}")
     return runs, problems
 
 
-def _factors(runs: Sequence[Run], swept: Sequence[str]) -> list[str]:
+def _settings(record: RunRecord) -> dict[str, str]:
+    """All that can change results, but the seed. A group comes before its own keys."""
+    config = essentials(record.config)
+    groups = {name: choice for name, choice in record.choices.items() if name != "experiment"}
+    groups |= {name: ",".join(config.get(name) or {}) for name in ("stimuli", "analyses")}
+    plain = {k: v if isinstance(v, str) else json.dumps(v) for k, v in flattened(config).items() if v is not None}
+    # A checkpoint's path and digest say no more than the settings and seed that it brings.
+    plain = {key: value for key, value in plain.items() if key not in ("seed", "checkpoint")}
+    digests = {f"{k}.digest": v[:12] for k, v in record.digests.items() if k != "checkpoint"}
+    shape = {"map.fitted_shape": " × ".join(map(str, record.map_shape))} if record.map_shape else {}
+    return groups | plain | shape | digests | {"code.version": record.versions["toposom"]}
+
+
+def _factors(settings: Settings, swept: Sequence[str]) -> list[str]:
     """The settings that differ, less those that nobody set and that follow from their group."""
-    keys = dict.fromkeys([*swept, *(key for run in runs for key in run.settings)])
+    keys = dict.fromkeys([*swept, *(key for own in settings.values() for key in own)])
     factors: list[str] = []
+
+    def combinations(keys: Sequence[str]) -> int:
+        return len({_values(own, keys) for own in settings.values()})
+
     for key in keys:
-        group = key.split(".")[0]
-        related = [factor for factor in factors if factor.split(".")[0] == group]
-        was_set = {run.record.overrides.get(key) for run in runs}
-        if len(was_set) > 1 or key in swept:
+        related = [factor for factor in factors if factor.split(".")[0] == key.split(".")[0]]
+        if key in swept or len({run.record.overrides.get(key) for run in settings}) > 1:
             related = []
-        combinations = {_values(run, [*related, key]) for run in runs}
-        if len(combinations) > len({_values(run, related) for run in runs}):
+        if combinations([*related, key]) > combinations(related):
             factors.append(key)
     return factors
 
 
-def _values(run: Run, keys: Sequence[str]) -> tuple[str, ...]:
-    return tuple(run.settings.get(key, ABSENT) for key in keys)
-
-
-def _flat(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for key, value in config.items():
-        if isinstance(value, Mapping):
-            yield from _flat(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value if isinstance(value, str) else json.dumps(value)
+def _values(own: Mapping[str, str], keys: Sequence[str]) -> tuple[str, ...]:
+    return tuple(own.get(key, ABSENT) for key in keys)

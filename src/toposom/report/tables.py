@@ -1,54 +1,31 @@
 """A run's numbers as tables, for its page, the terminal and W&B."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 
-from natsort import natsorted
+import pandas as pd
 
-from toposom.report.scorecard import Metrics, scorecard, with_interval
-from toposom.run_folder import RunFolder
+from toposom.errors import listed
+from toposom.report.scorecard import scorecard, with_interval
+from toposom.results import Results
+from toposom.run_record import RunRecord
 
-
-@dataclass(frozen=True)
-class Table:
-    title: str
-    columns: Sequence[str]
-    rows: Sequence[Sequence[str]]
-
-    def transposed(self) -> "Table":
-        columns, *rows = zip(self.columns, *self.rows, strict=True)
-        return Table(self.title, columns, rows)
-
-    def as_text(self, most: int = 12) -> str:
-        lines = [self.columns, *self.rows[:most]]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        text = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
-        rest = [f"... and {len(self.rows) - most} more"] if len(self.rows) > most else []
-        return "\n".join(text + rest)
-
-
-def motif_table(metrics: Metrics) -> Table:
-    rows = [
-        (row.motif.name, row.motif.measure, row.figure, row.verdict)
-        for row in scorecard(metrics)
-        if row.key
-    ]
-    return Table("Scorecard", ("motif", "measure", "value [95% interval]", "verdict"), rows)
-
-
-def detail_tables(metrics: Metrics) -> list[Table]:
-    """Those that have rows. The first column of each finds its rows."""
-    layouts = {
-        "Contrasts": {
+LAYOUTS = {
+    "Contrasts": (
+        "selectivity",
+        {
             "held-out d′": "dprime_heldout",
             "p": "p",
             "highest d′": "dprime_max",
             "lowest d′": "dprime_min",
             "share of units": "fraction",
             "Moran's I": "morans_i",
-            "patches": "patches",
+            "zone extent": "zone_extent",
+            "patch extent": "patch_extent",
         },
-        "Spatial RSA": {
+    ),
+    "Spatial RSA": (
+        "spatial_rsa",
+        {
             "center bias": "center_bias",
             "p of the bias": "center_bias_p",
             "highest ρ": "rho_max",
@@ -56,39 +33,80 @@ def detail_tables(metrics: Metrics) -> list[Table]:
             "whole layer ρ": "rho_layer",
             "undefined locations": "undefined_locations",
         },
-        "Noise ceilings": {"lower": "noise_ceiling_lower", "upper": "noise_ceiling_upper"},
-        "The sheet against brain regions": {
-            "whole map ρ": "rho_map",
-            "backbone ρ": "rho_backbone",
-            "highest searchlight ρ": "rho_max",
-        },
-    }
-    tables = (_table(title, columns, metrics) for title, columns in layouts.items())
-    return [table for table in tables if table.rows]
+    ),
+    "Noise ceilings": ("noise_ceiling", {"lower": "noise_ceiling_lower", "upper": "noise_ceiling_upper"}),
+    "The sheet against brain regions": (
+        "searchlight",
+        {"whole map ρ": "rho_map", "backbone ρ": "rho_backbone", "highest searchlight ρ": "rho_max"},
+    ),
+}
+"""By title, the analysis whose topics are the rows, and the measure of each column."""
 
 
-def summary(folder: RunFolder) -> str:
+def motif_table(results: Results) -> pd.DataFrame:
+    rows = [(each.name, each.motif.label, each.figure, each.verdict) for each in scorecard(results)]
+    return pd.DataFrame(rows, columns=["motif", "measure", "value [95% interval]", "verdict"])
+
+
+def detail_tables(results: Results) -> dict[str, pd.DataFrame]:
+    """By title, those that have rows."""
+    tables = {title: _table(results, *layout) for title, layout in LAYOUTS.items()}
+    return {title: table for title, table in tables.items() if len(table)}
+
+
+def as_text(table: pd.DataFrame, most: int = 20) -> str:
+    """With the columns flush left."""
+    cells = pd.concat([table.columns.to_frame().T, table.head(most)]).astype(str)
+    padded = cells.apply(lambda column: column.str.ljust(column.str.len().max()))
+    lines = ["  ".join(row).rstrip() for row in padded.to_numpy()]
+    return "\n".join(lines + ([f"... and {len(table) - most} more"] if len(table) > most else []))
+
+
+def summary(results: Results) -> str:
     """What a run prints at its end."""
-    metrics = folder.metrics()
-    motifs = motif_table(metrics)
+    motifs = motif_table(results)
     # The scorecard stands for the contrasts only where it covers most motifs.
-    tables = [motifs] if len(motifs.rows) > 3 else detail_tables(metrics)[:2]
-    errors = [
-        f"{k[4:].replace('_', ' ')} {v:.4g}" for k, v in metrics.items() if k.startswith("som/")
+    tables = [motifs] if len(motifs) > 3 else list(detail_tables(results).values())[:2]
+    errors = (row for row in results.rows if row.topic.analysis == "training")
+    fit = ", ".join(f"{row.measure.replace('_', ' ')} {row.value:.4g}" for row in errors)
+    return "\n\n".join(filter(None, [*map(as_text, tables), fit]))
+
+
+def introduction(record: RunRecord) -> str:
+    """What a run understood of its inputs, which it prints before the long work."""
+    facts = {"Model": record.model, "Weights": record.weights, "Device": record.device}
+    lines = [f"{name + ':':9} {fact}" for name, fact in facts.items() if fact]
+    for each in record.sets:
+        role = "Training:" if each["role"] == "training" else "Stimuli:"
+        lines.append(f"{role:9} {each['name']}, {each['count']} images")
+        lines += [f"{'':11} {line}" for line in set_facts(each)]
+    return "\n".join(lines)
+
+
+def set_facts(described: Mapping) -> list[str]:
+    """Of one of a record's `sets`."""
+    facts = [
+        f"{name}: {listed((f'{condition} {count}' for condition, count in counts.items()), 12)}"
+        for name, counts in described.get("conditions", {}).items()
     ]
-    files = f"Run folder: {folder.path}\nReport:     {folder.report}"
-    return "\n\n".join(filter(None, [*(t.as_text() for t in tables), ", ".join(errors), files]))
+    if properties := described.get("properties"):
+        facts.append(f"continuous properties: {listed(properties)}")
+    if copies := described.get("copies"):
+        pairs = (f"{copy} = {kept}" for copy, kept in copies.items())
+        facts.append(f"{len(copies)} copies count once: {listed(pairs, 3)}")
+    if shared := described.get("in_training"):
+        facts.append(f"{len(shared)} are also training images: {listed(shared, 3)}")
+    for roi, joined in described["brain_rows"].items():
+        subjects, scans = len(described.get("subjects", {}).get(roi, ())), described.get("scans", {}).get(roi, 0)
+        people = f"{subjects} subjects" + (f" from {scans} scans" if scans > subjects else "")
+        facts.append(f"{roi}: {people + ', ' if subjects else ''}rows are {joined}")
+    return facts
 
 
-def _table(title: str, columns: Mapping[str, str], metrics: Metrics) -> Table:
-    marker = f"/{next(iter(columns.values()))}"
-    folders = [key.removesuffix(marker) for key in metrics if key.endswith(marker)]
+def _table(results: Results, analysis: str, columns: Mapping[str, str]) -> pd.DataFrame:
     rows = [
-        [folder]
-        + [
-            with_interval(metrics, k) if (k := f"{folder}/{n}") in metrics else ""
-            for n in columns.values()
-        ]
-        for folder in natsorted(folders)
+        {"": topic.prefix}
+        | {words: with_interval(r) for words, name in columns.items() if (r := results.row(topic, name))}
+        for topic in results.topics(analysis)
     ]
-    return Table(title, ["", *columns], rows)
+    return pd.DataFrame(rows).fillna("")

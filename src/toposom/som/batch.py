@@ -4,13 +4,14 @@ Each epoch makes every unit the kernel-weighted mean of the images. Winners are 
 top principal components, and the last assignment is lifted to full width.
 """
 
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import torch
+from pydantic import Field
 
-from toposom.errors import require_count, require_positive
+from toposom.schema import Count, Natural, Positive, schema
 from toposom.parallel import Team
 from toposom.som.codebook import Codebook
 from toposom.som.grid import Neighborhood
@@ -27,25 +28,26 @@ SETTLING_EPOCHS = 3
 """The last epochs run at `sigma_final`."""
 
 
-@dataclass(frozen=True)
+@schema
 class BatchRule:
-    epochs: int = 20
-    sigma_final: float = 0.7
-    components: int = 128
-    polish: int = 0
+    epochs: Count = 20
+    sigma_final: Positive = 0.7
+    components: Annotated[int, Field(ge=2)] = 128
+    polish: Natural = 0
     """Further epochs whose winners are found at full width."""
 
     distributes: ClassVar[bool] = True
 
-    def __post_init__(self) -> None:
-        require_count("rule.epochs", self.epochs)
-        require_positive("rule.sigma_final", self.sigma_final)
-        require_count("rule.components", self.components, least=2)
-        require_count("rule.polish", self.polish, least=0)
-
     @property
     def total_epochs(self) -> int:
         return self.epochs + self.polish
+
+    def lasting(self, epochs: int) -> "BatchRule":
+        polish = min(self.polish, epochs - 1)
+        return replace(self, epochs=epochs - polish, polish=polish)
+
+    def rate(self, epoch: int) -> float:
+        return 1.0
 
     def sigma(self, epoch: int, longer_side: int) -> float:
         first = max(longer_side / 4, self.sigma_final)
@@ -64,16 +66,21 @@ class BatchLearner(Learner):
     ) -> None:
         super().__init__(codebook, features, seed)
         self.rule, self.team = rule, team
-        self.share = team.share(len(features))
-        self.own = features[self.share.start : self.share.stop]
         random = random_stream(seed, "components")
         rows = sample_rows(len(features), PCA_IMAGES, random)
         sample = take(features, rows, self.device).sub_(codebook.mean)
         axes, _ = principal_axes(sample, rule.components, random, spare=0, passes=1)
         self.axes = team.leaders(axes.cpu()).to(self.device)
-        self.projected = self._project(self.own)
+        self.see(features)
         self.coarse = self._project(codebook.weight)
         self.is_coarse = False
+
+    def see(self, features: torch.Tensor) -> None:
+        super().see(features)
+        self.share = self.team.share(len(features))
+        self.own = features[self.share.start : self.share.stop]
+        self.projected = self._project(self.own)
+        vars(self).pop("_monitored_in_subspace", None)
 
     @torch.no_grad()
     def run_epoch(self, epoch: int) -> None:
@@ -97,10 +104,13 @@ class BatchLearner(Learner):
         return quality_of(self.codebook.grid, self.coarse, projected, unreachable=unreachable)
 
     def state_dict(self) -> dict[str, Any]:
-        return {"coarse": self.coarse.cpu()}
+        return {"coarse": self.coarse.cpu(), "axes": self.axes.cpu()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        # Format 1 has no axes: its features never changed, so they come out the same again.
+        self.axes = state.get("axes", self.axes).to(self.device)
         self.coarse = state["coarse"].to(self.device)
+        self.see(self.features)
 
     def _means(
         self, images: torch.Tensor, winners: torch.Tensor, kernel: Neighborhood

@@ -1,7 +1,6 @@
 """Fitting a map to an array."""
 
 from collections.abc import Sequence
-from dataclasses import fields
 from typing import Any
 
 import torch
@@ -10,13 +9,15 @@ from toposom.arrays import Values, as_tensor
 from toposom.errors import require_choice
 from toposom.parallel import ALONE
 from toposom.progress import progress
+from toposom.schema import Natural, parsed, schema
 from toposom.som.batch import BatchRule
-from toposom.som.codebook import Codebook
+from toposom.som.codebook import Codebook, Readout
 from toposom.som.gradient import GradientRule
-from toposom.som.initialization import initial_codebook
+from toposom.som.initialization import MapSettings, initial_codebook
 from toposom.som.learner import Rule
 from toposom.som.online import OnlineRule
 from toposom.som.random_tuning import RandomRule
+from toposom.som.rows import feature_rows
 
 RULES: dict[str, Any] = {
     "batch": BatchRule,
@@ -26,13 +27,27 @@ RULES: dict[str, Any] = {
 }
 
 
+@schema
+class FitSettings:
+    """All of a fit's settings but its rule."""
+
+    map: MapSettings
+    readout: Readout
+    seed: Natural
+
+
+def fit_settings(
+    shape: Sequence[int] | None, units: int | None, init_images: int, readout: str, seed: int
+) -> FitSettings:
+    """From the arguments of `fit_map`, where a shape comes before a number of units."""
+    size = {"units": units} if shape is None else {"shape": shape}
+    given = {"map": size | {"init_images": init_images}, "readout": readout, "seed": seed}
+    return parsed(FitSettings, given)
+
+
 def make_rule(name: str, **settings: Any) -> Rule:
     require_choice("rule", name, RULES)
-    for setting in settings:
-        require_choice(
-            f"setting of the {name} rule:", setting, (f.name for f in fields(RULES[name]))
-        )
-    return RULES[name](**settings)
+    return parsed(RULES[name], settings, "rule")
 
 
 def fit_map(
@@ -41,7 +56,7 @@ def fit_map(
     rule: str = "batch",
     seed: int = 0,
     *,
-    units: int = 400,
+    units: int | None = 400,
     init_images: int = 400,
     readout: str = "centered",
     device: str | torch.device | None = None,
@@ -53,16 +68,21 @@ def fit_map(
         features: (images, features). A memory-mapped array is read block by block.
         shape: (rows, cols). Without it, about `units` units take their shape from the data.
         rule: `batch`, `online`, `gradient`, or the control `random`.
+        seed: For the samples and the order of the images.
         init_images: The size of the sample whose principal components start the map.
         readout: How the codebook responds to features: `centered`, `dot` or `cosine`.
         device: Where to compute; by default, where the features are.
         rule_settings: The fields of the rule's class, such as `sigma_final` or `epochs`.
+
+    Returns:
+        The codebook. Call it for (images, rows, cols) responses; it also gives `winners`,
+        `quantization_error` and `topographic_error`.
     """
-    settings = make_rule(rule, **rule_settings)
-    data = as_tensor(features)
+    settings = fit_settings(shape, units, init_images, readout, seed)
+    chosen, data = make_rule(rule, **rule_settings), feature_rows(as_tensor(features))
     place = torch.device(device) if device else data.device
-    codebook = initial_codebook(data, shape, units, init_images, readout, seed, place)
-    learner = settings.start(codebook, data, seed, ALONE)
-    for epoch in progress(range(settings.total_epochs), "Fitting the map", "epoch"):
+    codebook = initial_codebook(data, settings.map, readout, settings.seed, place)
+    learner = chosen.start(codebook, data, settings.seed, ALONE)
+    for epoch in progress(range(chosen.total_epochs), "Fitting the map", "epoch"):
         learner.run_epoch(epoch)
     return codebook

@@ -1,7 +1,7 @@
 """The map as a loss, for any torch optimizer. Under plain SGD it is the online rule."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from typing import Any
 
@@ -9,6 +9,7 @@ import torch
 
 from toposom.errors import InputError, require_choice
 from toposom.parallel import Team
+from toposom.schema import schema
 from toposom.som.codebook import Codebook
 from toposom.som.learner import Learner
 from toposom.som.online import Schedule, epoch_order
@@ -23,14 +24,13 @@ def som_loss(codebook: Codebook, images: torch.Tensor, h: torch.Tensor) -> torch
     return (h * squares).sum(1).mean() / 2
 
 
-@dataclass(frozen=True)
+@schema
 class GradientRule(Schedule):
     optimizer: str | Callable[..., torch.optim.Optimizer] = "SGD"
     """The name of a class in torch.optim, or anything that is called like one."""
     optimizer_settings: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         self.build_optimizer([torch.zeros(2, 2, requires_grad=True)])
 
     def build_optimizer(self, parameters: Iterable[torch.Tensor]) -> torch.optim.Optimizer:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import torch
 
-from toposom.errors import InputError, require_count
+from toposom.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -13,8 +13,6 @@ class Grid:
     cols: int
 
     def __post_init__(self) -> None:
-        require_count("Each side of the map's shape", self.rows)
-        require_count("Each side of the map's shape", self.cols)
         if self.units < 2:
             raise InputError("A map needs at least 2 units.")
 

@@ -1,72 +1,74 @@
 """A first map: a flat sheet in the plane of the data's first two principal components."""
 
-from collections.abc import Sequence
+from typing import Annotated
 
 import numpy as np
 import psutil
 import torch
+from pydantic import Field
 
-from toposom.errors import InputError, listed, require_count
+from toposom.errors import InputError
+from toposom.schema import Count, schema
 from toposom.som.codebook import Codebook
 from toposom.som.grid import Grid
-from toposom.som.rows import blocks, random_stream, sample_rows, take
+from toposom.som.rows import blocks, random_stream, require_finite, sample_rows, take
 
+DEFAULT_UNITS = 400
 MIN_IMAGES = 3
 BYTES_PER_WEIGHT = 40
 """The peak of a fit: the codebook, its sums, and their smoothed float64 copies."""
 
 
+@schema
+class MapSettings:
+    """A `shape` of [rows, columns], or about how many `units` take their shape from the data."""
+
+    shape: tuple[Count, Count] | None = None
+    units: Annotated[int, Field(ge=4)] | None = None
+    init_images: Annotated[int, Field(ge=MIN_IMAGES)] = 400
+
+    def __post_init__(self) -> None:
+        if self.shape and self.units:
+            raise InputError("Set map.units or map.shape, not both: give the other null.")
+
+    @property
+    def unit_count(self) -> int:
+        return Grid(*self.shape).units if self.shape else self.units or DEFAULT_UNITS
+
+    def require_room(self, images: int, width: int) -> None:
+        """All that can be refused before the features exist."""
+        if images < MIN_IMAGES or width < 2:
+            raise InputError(
+                f"A map needs at least {MIN_IMAGES} training images and 2 features, "
+                f"not {images} and {width}."
+            )
+        needed, memory = self.unit_count * width * BYTES_PER_WEIGHT, psutil.virtual_memory().total
+        if needed > memory:
+            raise InputError(
+                f"{self.unit_count} units of {width} features need {needed / 1e9:.0f} GB, and this "
+                f"machine has {memory / 1e9:.0f} GB. Use fewer units, or a narrower or pooled layer."
+            )
+
+
 def initial_codebook(
-    features: torch.Tensor,
-    shape: Sequence[int] | None,
-    units: int,
-    init_images: int,
-    readout: str,
-    seed: int,
-    device: torch.device,
+    features: torch.Tensor, settings: MapSettings, readout: str, seed: int, device: torch.device
 ) -> Codebook:
-    """Without a `shape`, the sides of about `units` units are as the first two eigenvalues."""
-    if features.ndim != 2 or features.is_complex():
-        raise InputError(f"Features must be (images, features), not shape {tuple(features.shape)}.")
-    check_map(shape, units, init_images, seed, *features.shape)
-    mean = _mean(features, device)
+    """Without a shape, the sides are as the first two eigenvalues of (images, features)."""
+    settings.require_room(*features.shape)
+    mean = feature_mean(features, device)
     random = random_stream(seed, "initialization")
-    sample = take(features, sample_rows(len(features), init_images, random), device)
+    sample = take(features, sample_rows(len(features), settings.init_images, random), device)
     if (sample == sample[0]).all():
         raise InputError("The training images all have the same features. Check images and layer.")
     axes, variances = principal_axes(sample - sample.mean(0), 2, random, spare=14, passes=6)
     aspect = (variances[0] / variances[1].clamp_min(1e-30)).item()
-    grid = Grid(*shape) if shape is not None else Grid.with_aspect(units, aspect)
+    shape = settings.shape
+    grid = Grid(*shape) if shape else Grid.with_aspect(settings.unit_count, aspect)
     down, across = (torch.linspace(-1, 1, side) * (side > 1) for side in grid.shape)
     places = torch.cartesian_prod(down, across).to(device)
     if grid.cols >= grid.rows:  # The first component runs along the longer side.
         places = places.flip(1)
     return Codebook(grid, mean + (places * variances.sqrt()) @ axes.T, mean, readout)
-
-
-def check_map(
-    shape: Sequence[int] | None, units: int, init_images: int, seed: int, images: int, width: int
-) -> None:
-    """All that can be refused before the features exist."""
-    if shape is None:
-        require_count("map.units", units, least=4)
-    elif np.ndim(shape) != 1 or len(shape) != 2:
-        raise InputError(f"The map's shape must be [rows, columns], not {shape}.")
-    else:
-        units = Grid(*shape).units
-    require_count("map.init_images", init_images, least=MIN_IMAGES)
-    require_count("seed", seed, least=0)
-    if images < MIN_IMAGES or width < 2:
-        raise InputError(
-            f"A map needs at least {MIN_IMAGES} training images and 2 features, "
-            f"not {images} and {width}."
-        )
-    needed, memory = units * width * BYTES_PER_WEIGHT, psutil.virtual_memory().total
-    if needed > memory:
-        raise InputError(
-            f"{units} units of {width} features need {needed / 1e9:.0f} GB, and this machine has "
-            f"{memory / 1e9:.0f} GB. Use fewer units, or a narrower or pooled layer."
-        )
 
 
 def principal_axes(
@@ -91,15 +93,7 @@ def _orthonormal(columns: torch.Tensor) -> torch.Tensor:
     return torch.linalg.qr(columns.double()).Q.float()
 
 
-def require_finite(features: torch.Tensor) -> None:
-    sums = torch.cat([block.sum(1) for _, block in blocks(features, features.device)])
-    if rows := (~sums.isfinite()).nonzero().flatten().tolist():
-        raise InputError(
-            f"The features have NaN or infinite values in row(s) {listed(rows)}. Remove those rows."
-        )
-
-
-def _mean(features: torch.Tensor, device: torch.device) -> torch.Tensor:
+def feature_mean(features: torch.Tensor, device: torch.device) -> torch.Tensor:
     total = torch.zeros(features.shape[1], dtype=torch.float64, device=device)
     for _, block in blocks(features, device):
         total += block.sum(0)

@@ -8,7 +8,7 @@ import torch
 
 from toposom.parallel import Team
 from toposom.som.codebook import Codebook
-from toposom.som.quality import Quality, fit_quality
+from toposom.som.quality import Quality
 from toposom.som.rows import random_stream, sample_rows, take
 
 MONITORED_IMAGES = 500
@@ -23,6 +23,11 @@ class Learner(ABC):
         self.seed = seed
         self.device = codebook.weight.device
 
+    def see(self, features: torch.Tensor) -> None:
+        """Learn from these (images, features) from now on."""
+        self.features = features
+        vars(self).pop("monitored", None)
+
     @cached_property
     def monitored(self) -> torch.Tensor:
         """A fixed sample of the features, on the device."""
@@ -35,7 +40,7 @@ class Learner(ABC):
 
     def quality(self) -> Quality:
         """On a fixed sample: on all images it would cost more than an epoch."""
-        return fit_quality(self.codebook, self.monitored)
+        return self.codebook.quality(self.monitored)
 
     def state_dict(self) -> dict[str, Any]:
         """What a resumed fit needs besides the codebook."""
@@ -53,6 +58,12 @@ class Rule(Protocol):
 
     @property
     def total_epochs(self) -> int: ...
+
+    def lasting(self, epochs: int) -> "Rule":
+        """The same rule with its whole schedule in this many epochs, if it has a schedule."""
+
+    def rate(self, epoch: int) -> float:
+        """The share of the way to its images that a unit moves."""
 
     def start(
         self, codebook: Codebook, features: torch.Tensor, seed: int, team: Team

@@ -1,11 +1,12 @@
 """The rule of Doshi & Konkle (2023), Eqs. 1–6, with the steps of a batch averaged."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import replace
+from typing import Annotated, ClassVar, Self
 
 import torch
+from pydantic import Field
 
-from toposom.errors import InputError, require_count, require_positive
+from toposom.schema import Count, Positive, schema
 from toposom.parallel import Team
 from toposom.som.codebook import Codebook
 from toposom.som.grid import Grid, Neighborhood
@@ -19,28 +20,24 @@ BLOCKS_PER_MEASUREMENT = 32
 """The units' lengths are measured anew this often, so that rounding cannot build up."""
 
 
-@dataclass(frozen=True)
+@schema
 class Schedule:
     """The paper's schedule: rate and σ fall linearly, and each epoch has a new order."""
 
-    epochs: int = 100
-    batch_size: int = 32
-    learning_rate: float = 0.3
-    sigma: float | None = None
+    epochs: Count = 100
+    batch_size: Count = 32
+    learning_rate: Positive = 0.3
+    sigma: Positive | None = None
     """Where σ starts. The default is half the longer side."""
 
     distributes: ClassVar[bool] = False
 
-    def __post_init__(self) -> None:
-        require_count("rule.epochs", self.epochs)
-        require_count("rule.batch_size", self.batch_size)
-        require_positive("rule.learning_rate", self.learning_rate)
-        if self.sigma is not None:
-            require_positive("rule.sigma", self.sigma)
-
     @property
     def total_epochs(self) -> int:
         return self.epochs
+
+    def lasting(self, epochs: int) -> Self:
+        return replace(self, epochs=epochs)
 
     def rate(self, epoch: int) -> float:
         return self.learning_rate * (1 - epoch / self.epochs)
@@ -54,12 +51,10 @@ def epoch_order(count: int, seed: int, epoch: int) -> torch.Tensor:
     return torch.from_numpy(random_stream(seed, "order", epoch).permutation(count))
 
 
-@dataclass(frozen=True)
+@schema
 class OnlineRule(Schedule):
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.learning_rate > 1:
-            raise InputError("rule.learning_rate must be at most 1, or units overshoot the images.")
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.3
+    """Above 1, units would overshoot the images."""
 
     def start(self, codebook: Codebook, features: torch.Tensor, seed: int, team: Team) -> Learner:
         return OnlineLearner(self, codebook, features, seed)

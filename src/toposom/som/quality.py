@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import torch
 
-from toposom.arrays import Values, as_tensor
-from toposom.som.codebook import Codebook
 from toposom.som.grid import Grid
 from toposom.som.rows import blocks
 
@@ -41,11 +39,6 @@ def best_units(
 def argmin(scores: torch.Tensor) -> torch.Tensor:
     """Along rows. On a CPU, NumPy's is twice as fast."""
     return torch.from_numpy(scores.numpy().argmin(1)) if scores.is_cpu else scores.argmin(1)
-
-
-@torch.no_grad()
-def fit_quality(codebook: Codebook, features: Values) -> Quality:
-    return quality_of(codebook.grid, codebook.weight, as_tensor(features), codebook.mean)
 
 
 def quality_of(

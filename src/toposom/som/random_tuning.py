@@ -1,23 +1,29 @@
 """The control in which nothing is learned."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 import torch
 
 from toposom.parallel import Team
+from toposom.schema import schema
 from toposom.som.codebook import Codebook
 from toposom.som.learner import Learner
 from toposom.som.rows import random_stream
 
 
-@dataclass(frozen=True)
+@schema
 class RandomRule:
     """Each weight is an independent normal draw with its feature's mean and spread."""
 
     distributes: ClassVar[bool] = False
     total_epochs: ClassVar[int] = 1
+
+    def lasting(self, epochs: int) -> "RandomRule":
+        return self
+
+    def rate(self, epoch: int) -> float:
+        return 1.0
 
     def start(self, codebook: Codebook, features: torch.Tensor, seed: int, team: Team) -> Learner:
         return RandomLearner(codebook, features, seed)

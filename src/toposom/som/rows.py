@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
+from toposom.errors import InputError, listed
+
 BLOCK_VALUES = 2**22
 """Values in a block of rows or of scores: enough for fast products, and small beside memory."""
 
@@ -23,6 +25,21 @@ def blocks(
 def take(features: torch.Tensor, rows: torch.Tensor, device: torch.device) -> torch.Tensor:
     """A float32 copy of some rows."""
     return features.index_select(0, rows.to(features.device)).to(device, torch.float32)
+
+
+def feature_rows(features: torch.Tensor) -> torch.Tensor:
+    """(images, features), also from a pooled layer's (images, features, 1, 1)."""
+    if features.ndim < 2 or features.is_complex() or any(side != 1 for side in features.shape[2:]):
+        raise InputError(f"Features must be (images, features), not shape {tuple(features.shape)}.")
+    return features.flatten(1)
+
+
+def require_finite(features: torch.Tensor) -> None:
+    sums = torch.cat([block.sum(1) for _, block in blocks(features, features.device)])
+    if rows := (~sums.isfinite()).nonzero().flatten().tolist():
+        raise InputError(
+            f"The features have NaN or infinite values in row(s) {listed(rows)}. Remove those rows."
+        )
 
 
 def random_stream(seed: int, purpose: str, epoch: int = 0) -> np.random.Generator:

@@ -1,0 +1,58 @@
+"""The functions that the config calls, and what they need to know of a sweep."""
+
+import hashlib
+import re
+from pathlib import Path
+from typing import Any
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Glob, Override
+from omegaconf import OmegaConf
+
+MAX_FOLDER_NAME = 120
+
+
+def register() -> None:
+    OmegaConf.register_new_resolver("toposom.unless", unless, replace=True)
+    OmegaConf.register_new_resolver("toposom.job_folder", job_folder, replace=True)
+
+
+def unless(given: Any, otherwise: Any) -> Any:
+    """A preset's value, which gives way once another key is set."""
+    return otherwise if given is None else None
+
+
+def job_folder(*, _root_: Any) -> str:
+    """Named by what varies and by the seed, so that a sweep can be run again with more of both."""
+    hydra = _root_.hydra
+    if (varied := sweep_values(hydra)) is None:
+        return str(hydra.job.num)
+    own = own_overrides(hydra)
+    named = {key: own[key] for key in sorted(varied) if key in own and key != "seed"}
+    name = ",".join(f"{key}={value}" for key, value in (named | {"seed": _root_.seed}).items())
+    safe = re.sub(r"[^\w=,.+-]+", "_", name)[:MAX_FOLDER_NAME]
+    return name if safe == name else f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+def own_overrides(hydra: Any) -> dict[str, str]:
+    """This job's values, by key."""
+    parsed = _parsed(list(hydra.overrides.task))
+    return {key: (each.input_line or "").partition("=")[2].strip("'") for key, each in parsed.items()}
+
+
+def sweep_values(hydra: Any) -> dict[str, list[str]] | None:
+    """All values of each key that varies. None under a sweeper that chooses as it goes."""
+    if not hydra.sweeper._target_.endswith("BasicSweeper"):
+        return None
+    # A job sees only its own values; the sweeper leaves the whole command in this file.
+    whole = OmegaConf.load(Path(hydra.sweep.dir) / "multirun.yaml").hydra
+    presets = [f"{key}={value}" for key, value in (whole.sweeper.get("params") or {}).items()]
+    return {
+        key: [] if isinstance(each.value(), Glob) else [v.strip("'") for v in each.sweep_string_iterator()]
+        for key, each in _parsed([*presets, *whole.overrides.task]).items()
+        if each.is_discrete_sweep()
+    }
+
+
+def _parsed(lines: list[str]) -> dict[str, Override]:
+    return {each.key_or_group: each for each in OverridesParser.create().parse_overrides(lines)}

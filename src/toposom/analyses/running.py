@@ -1,0 +1,147 @@
+"""Choosing analyses by their settings, and running them so that one's failure costs no other."""
+
+import inspect
+import pkgutil
+import time
+import traceback
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, Any, get_type_hints
+
+import pydantic
+from typing_extensions import TypedDict
+
+from toposom.analyses.evidence import Evidence, Need
+from toposom.analyses.findings import Findings, Skipped
+from toposom.arrays import as_array
+from toposom.data.decoding import read_image
+from toposom.errors import InputError, explained, first_line, require_choice
+from toposom.progress import notice, progress
+from toposom.results import Results
+from toposom.schema import RULES, Text, parsed, refusal, schema
+
+
+def _known_set(name: str, info: pydantic.ValidationInfo) -> str:
+    require_choice("stimulus set", name, info.context or [])
+    return name
+
+
+def _readable(path: str) -> str:
+    read_image(Path(path).expanduser())
+    return path
+
+
+SetName = Annotated[Text, pydantic.AfterValidator(_known_set)]
+"""As the type of an analysis's argument: a set that the run must have."""
+ImageFile = Annotated[Text, pydantic.AfterValidator(_readable)]
+
+
+@schema
+class _Switches:
+    enabled: bool = True
+    during_fit: bool = False
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A function of Evidence, with its other arguments."""
+
+    name: str
+    function: Callable[..., Findings]
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    during_fit: bool = False
+
+    @property
+    def needs(self) -> tuple[Need, ...]:
+        return getattr(self.function, "needs", ())
+
+    def __call__(self, evidence: Evidence) -> Findings:
+        for need in self.needs:
+            evidence.require(need)
+        findings = self.function(evidence, **self.arguments)
+        findings.rows = [
+            replace(row, topic=replace(row.topic, analysis=row.topic.analysis or self.name))
+            for row in findings.rows
+        ]
+        return findings
+
+
+def chosen_analyses(
+    settings: Mapping[str, Mapping[str, Any]], sets: Collection[str]
+) -> list[Analysis]:
+    """The enabled ones of a config's `analyses`, for a run with the stimulus sets `sets`.
+
+    `_target_` names a function, and the other keys are checked against its signature.
+    """
+    found = []
+    for name, given in settings.items():
+        where, arguments = f"analyses.{name}", dict(given)
+        own = {key: arguments.pop(key) for key in ("enabled", "during_fit") if key in arguments}
+        if (switches := parsed(_Switches, own, where)).enabled:
+            try:
+                function = pkgutil.resolve_name(arguments.pop("_target_"))
+                inspect.signature(function).bind(None, **arguments)
+            except (ImportError, AttributeError, KeyError, TypeError, ValueError) as error:
+                raise InputError(f"Check {where}: {first_line(error)}") from error
+            checked = _checked(function, arguments, where, sets)
+            found.append(Analysis(name, function, checked, switches.during_fit))
+    return found
+
+
+def _checked(function: Any, arguments: dict[str, Any], where: str, sets: Collection[str]) -> Any:
+    try:
+        hints = get_type_hints(function, include_extras=True)
+    except (NameError, TypeError):  # Types that only a type checker can resolve.
+        return arguments
+    kinds = {key: (hints.get(key, Any)) for key in arguments}
+    adapter: Any = pydantic.TypeAdapter(pydantic.with_config(RULES)(TypedDict("Arguments", kinds)))  # type: ignore[operator]
+    try:
+        return adapter.validate_python(arguments, context=sets)
+    except pydantic.ValidationError as error:
+        raise refusal(error, where) from None
+
+
+@dataclass
+class Outcome:
+    """What became of some analyses. The dictionaries are keyed by their names."""
+
+    skipped: dict[str, str] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+    tracebacks: dict[str, str] = field(default_factory=dict)
+    seconds: dict[str, float] = field(default_factory=dict)
+
+
+    @contextmanager
+    def attempt(self, name: str) -> Iterator[None]:
+        """A step that may be skipped or fail without stopping the others."""
+        start = time.perf_counter()
+        try:
+            yield
+        except Skipped as reason:
+            self.skipped[name] = str(reason)
+        except Exception as error:
+            self.failures[name], self.tracebacks[name] = explained(error), traceback.format_exc()
+            notice(f"{name} failed: {explained(error)}")
+        self.seconds[name] = round(self.seconds.get(name, 0) + time.perf_counter() - start, 3)
+
+
+def run_analyses(analyses: Iterable[Analysis], evidence: Evidence, outcome: Outcome) -> Findings:
+    """All that the analyses find. Those that are skipped or fail are noted in `outcome`."""
+    findings = Findings()
+    for analysis in progress(analyses, "Analyzing", "analysis"):
+        with outcome.attempt(analysis.name):
+            findings.merge(analysis(evidence))
+    return findings
+
+
+def results_of(findings: Findings, evidence: Evidence) -> Results:
+    """The findings, with the responses and labels that they were made from."""
+    sets = {name: each.images for name, each in evidence.stimuli.items()}
+    if not evidence.has("sheet"):
+        return Results(findings.rows, findings.arrays, None, sets)
+    sheet = evidence.sheet
+    shaped = {name: sheet.shaped(as_array(evidence.responses(name))) for name in sets}
+    responses = {name: values.reshape(len(values), -1) for name, values in shaped.items()}
+    return Results(findings.rows, findings.arrays, sheet, sets, responses)

@@ -1,0 +1,139 @@
+"""Stimuli and scoring from Python, with the presets and defaults of the commands."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from toposom.analyses.evidence import Evidence
+from toposom.analyses.running import Outcome, chosen_analyses, results_of, run_analyses
+from toposom.arrays import Values, as_array
+from toposom.config import EvaluateConfig
+from toposom.data.image_set import ImageSet
+from toposom.data.sets import load_stimulus_set
+from toposom.data.spec import SetSpec
+from toposom.errors import InputError, listed
+from toposom.experiment.presets import composed, preset_sets
+from toposom.features.extraction import CPU
+from toposom.features.sets import SetFeatures
+from toposom.foreign import SavedResponses, read_arrays, without_dead_units
+from toposom.inputs import response_inputs
+from toposom.parallel import ALONE
+from toposom.report.figures import draw_figures, standard_plots
+from toposom.report.run import Run
+from toposom.report.saving import save_run
+from toposom.run_folder import RunFolder
+from toposom.run_record import RunRecord, code_digest
+from toposom.schema import parsed
+
+OWN_SET = "stimuli"
+NOT_OF_RESPONSES = ("backbone", "layer", "pool", "features", "images", "map", "rule", "readout")
+
+
+def stimulus_set(
+    name: str,
+    *,
+    features: Values | None = None,
+    labels: Sequence[object] | None = None,
+    **settings: Any,
+) -> ImageSet | SetFeatures:
+    """Labelled stimuli for the `Evaluation` callback.
+
+    Args:
+        name: A published set such as `floc`, which is fetched, or a name for your own.
+        features: (images, features), in place of image files. They need `labels`.
+        labels: A category for each row of `features`.
+        settings: The keys of a set's YAML, such as `root`, `manifest` and `contrasts`.
+    """
+    if features is None:
+        preset = asdict(preset_sets([name])[name])
+        return load_stimulus_set(name, parsed(SetSpec, preset | settings, name))
+    values = as_array(features)
+    saved = SavedResponses(_labelled(name, values, labels), "the features")
+    return saved.joined({name: parsed(SetSpec, settings, name)}, values[0].size)[0]
+
+
+def evaluate(
+    responses: str | Path | Mapping[str, Any] | Values,
+    positions: Any = None,
+    *,
+    labels: Sequence[object] | None = None,
+    stimuli: Mapping[str, Mapping[str, Any]] | None = None,
+    folder: str | Path | None = None,
+    overrides: Sequence[str] = (),
+) -> Run:
+    """Score any sheet of units, as `evaluate.py responses=FILE` does.
+
+    Args:
+        responses: An NPZ file or a mapping with, for each set, `SET` of (images, units) and
+            `SET_files` of the images' names. A set with a preset's name has that preset's labels;
+            another has the folders in its names. Or one (images, units) array, with `labels`.
+        positions: (units, 2), in any unit of length, unless `responses` holds them.
+        labels: A category for each row of a single array, whose set is called `stimuli`.
+        stimuli: By set, the keys of its YAML, such as `contrasts` or `root`.
+        folder: Where to store the run with its report, for `toposom compare`.
+        overrides: As on the command line, such as `evaluation.permutations=99`.
+
+    Returns:
+        The run, with its `results`, `metrics` and `verdicts`.
+    """
+    saved = _saved(responses, positions, labels, folder)
+    settings = composed("evaluate", ["logger=[]", *overrides])
+    given = stimuli or {}
+    presets = preset_sets(list(dict.fromkeys([*saved.sets, *given])))
+    sets = {name: asdict(spec) | dict(given.get(name, {})) for name, spec in presets.items()}
+    config = parsed(EvaluateConfig, settings | {"stimuli": sets})
+    analyses = chosen_analyses(config.analyses, config.stimuli)
+    sheet, inputs = response_inputs(saved, config.stimuli)
+    joined = {each.images.name: each.extract(CPU, ALONE) for each in inputs.stimuli}
+    counts = {"permutations": config.evaluation.permutations, "bootstrap": config.evaluation.bootstrap}
+    evidence = Evidence(joined, {"sheet": without_dead_units(sheet, joined)}, seed=config.seed, **counts)
+    record = RunRecord(
+        "evaluate",
+        inputs.name,
+        config.as_recorded() | dict.fromkeys(NOT_OF_RESPONSES),
+        choices={"backbone": inputs.name},
+        digests={**inputs.digests, "code": code_digest(each.function for each in analyses)},
+        model=inputs.model,
+        device="cpu",
+        sets=inputs.described(),
+    )
+    stored = RunFolder(Path(folder).expanduser()) if folder else None
+    if stored:
+        stored.earlier_run(record)
+    outcome = Outcome()
+    findings = run_analyses(analyses, evidence, outcome)
+    results = results_of(findings, evidence)
+    if stored:
+        with stored.claimed():
+            plots = [*(standard_plots(results) if config.figures else []), *findings.plots]
+            record = save_run(stored, record, results, outcome, draw_figures(plots, stored.figures))
+    if outcome.failures:
+        raise InputError(listed(f"{name} failed: {why}" for name, why in outcome.failures.items()))
+    return Run(replace(record, status="complete", skipped=outcome.skipped), results, stored and stored.path)
+
+
+def _saved(responses: Any, positions: Any, labels: Any, folder: str | Path | None) -> SavedResponses:
+    origin = Path(folder).name if folder else "responses"
+    if isinstance(responses, str | Path):
+        arrays, origin = read_arrays(responses), str(responses)
+    elif isinstance(responses, Mapping):
+        arrays = dict(responses)
+    else:
+        arrays = _labelled(OWN_SET, as_array(responses), labels)
+    if labels is not None and isinstance(responses, str | Path | Mapping):
+        raise InputError("`labels` is for a single array. Sets are labelled by their files' names.")
+    saved = SavedResponses(arrays | ({} if positions is None else {"positions": positions}), origin)
+    if not saved.sets:
+        raise InputError(f"{origin} needs, for some set, both SET and SET_files; it has {listed(arrays)}.")
+    return saved
+
+
+def _labelled(name: str, values: Any, labels: Sequence[object] | None) -> dict[str, Any]:
+    """An array under names whose folders are its rows' labels."""
+    if labels is None or len(labels) != len(values):
+        raise InputError(f"Give `labels`, one for each of the {len(values)} rows.")
+    names = (f"{str(label).replace('/', '∕')}/{row}" for row, label in enumerate(np.asarray(labels)))
+    return {name: values, f"{name}_files": np.array(list(names))}

@@ -1,0 +1,88 @@
+"""What toposom keeps in a Lightning checkpoint. docs/file-formats.md describes it."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from toposom.errors import InputError
+from toposom.som.codebook import Codebook
+from toposom.som.grid import Grid
+from toposom.som.history import FitHistory
+
+FORMAT_VERSION = 2
+RUN_KEYS = ("config", "choices", "images_digest")
+_OWN_KEYS = ("format_version", "shape", "readout", "trace", "learner", *RUN_KEYS)
+
+
+@dataclass(frozen=True, eq=False)
+class SavedMap:
+    """A map and where it came from.
+
+    Attributes:
+        backbone: What `describe_backbone` gave, unless the map was fitted to features alone.
+        run: The RUN_KEYS of the command that trained it. A record: nothing is built from it.
+    """
+
+    codebook: Codebook
+    history: FitHistory | None = None
+    backbone: Mapping[str, Any] | None = None
+    run: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def normalize(self) -> bool:
+        """Whether stimuli are normalized as the backbone's training images were."""
+        return self.run.get("config", {}).get("features", {}).get("normalize_stimuli", True)
+
+    def write_into(self, checkpoint: dict[str, Any]) -> None:
+        """The codebook's tensors are in its `state_dict` already."""
+        checkpoint["toposom"] = {
+            "format_version": FORMAT_VERSION,
+            "shape": list(self.codebook.grid.shape),
+            "readout": self.codebook.readout,
+            "trace": asdict(self.history) if self.history else None,
+            **(self.backbone or {}),
+            **self.run,
+        }
+
+    @classmethod
+    def found_in(cls, checkpoint: Mapping[str, Any], readout: str | None = None) -> "SavedMap":
+        """Undo `write_into`, for any released format."""
+        try:
+            saved, state = checkpoint["toposom"], checkpoint["state_dict"]
+            if (version := saved["format_version"]) > FORMAT_VERSION:
+                raise InputError(f"it has format version {version}. Upgrade toposom to open it.")
+            weight, mean = state["codebook.weight"], state["codebook.mean"]
+            if not weight.numel():
+                raise InputError("it was saved before the end of the first epoch, and holds no map.")
+            return cls(
+                Codebook(Grid(*saved["shape"]), weight, mean, readout or saved["readout"]),
+                FitHistory(**saved["trace"]) if saved["trace"] else None,
+                {key: value for key, value in saved.items() if key not in _OWN_KEYS} or None,
+                {key: saved[key] for key in RUN_KEYS if key in saved},
+            )
+        except (KeyError, TypeError, IndexError) as error:
+            raise InputError(
+                f"it holds no toposom map (it lacks {error}). "
+                "A network's own checkpoint goes in backbone.weights."
+            ) from error
+
+
+def read_checkpoint(path: str | Path, readout: str | None = None) -> SavedMap:
+    """From a checkpoint or the run folder that holds it. None of the file's code is run."""
+    path = Path(path).expanduser()
+    path = path / "map.ckpt" if path.is_dir() else path
+    if not path.is_file():
+        raise InputError(f"There is no checkpoint {path}. Give the path of a run's map.ckpt.")
+    try:
+        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+    except Exception as error:  # A damaged or foreign file fails in many ways inside torch.
+        raise InputError(
+            f"{path} is damaged, or is not a toposom checkpoint of plain tensors and values."
+        ) from error
+    try:
+        return SavedMap.found_in(checkpoint, readout)
+    except InputError as error:
+        raise InputError(f"Cannot open {path}: {error}") from None

@@ -1,0 +1,112 @@
+"""The schema of a composed config. A key is either used or refused."""
+
+from dataclasses import asdict, field
+from typing import Annotated, Any, Literal
+
+import pydantic
+from pydantic import Field
+
+from toposom.backbones.spec import BackboneSpec
+from toposom.data.spec import SetSpec
+from toposom.errors import InputError
+from toposom.schema import Count, Natural, Positive, Text, schema
+from toposom.som.codebook import Readout
+from toposom.som.fit import make_rule
+from toposom.som.initialization import MapSettings
+from toposom.som.learner import Rule
+
+Components = dict[Text, dict[str, Any] | None]
+"""By name, what Hydra instantiates: a `_target_` with its arguments. Null leaves one out."""
+
+
+@schema
+class TrainingImages(SetSpec):
+    name: Text = "folder"
+    path: Text | None = None
+    """An NPY file of features, in place of images."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for key in ("categories", "contrasts", "properties", "brain", "label_ranges"):
+            if getattr(self, key):
+                raise InputError(f"Training images need no labels. Move images.{key} to stimuli.")
+
+
+@schema
+class FeatureSettings:
+    precision: Literal["float32", "bfloat16", "float16"]
+    normalize_stimuli: bool
+    batch_size: Count | None
+    workers: Natural | None
+
+
+@schema
+class EvaluationSettings:
+    every_n_epochs: Count | None = None
+    permutations: Annotated[int, Field(ge=19)] = 1000
+    bootstrap: Annotated[int, Field(ge=20)] = 500
+
+
+@schema
+class WandbSettings:
+    """The lengths are W&B's limits."""
+
+    mode: Literal["offline", "online", "disabled"]
+    project: Annotated[Text, Field(max_length=128, pattern=r"^[^/\\#?%:]+$")]
+    entity: Text | None
+    name: Annotated[Text, Field(max_length=128)] | None
+    group: Annotated[Text, Field(max_length=128)] | None
+    tags: list[Annotated[Text, Field(min_length=1, max_length=64)]]
+    timeout: Positive
+
+
+@schema
+class Config:
+    """What train.py and evaluate.py share."""
+
+    backbone: BackboneSpec
+    layer: Text
+    pool: Literal["mean", "max", "flatten", "cls"]
+    seed: Natural
+    map: MapSettings
+    rule: dict[str, Any]
+    images: TrainingImages
+    features: FeatureSettings
+    evaluation: EvaluationSettings
+    trainer: dict[str, Any]
+    wandb: WandbSettings
+    figures: bool
+    optimized_metric: Text | None
+    stimuli: dict[Text, SetSpec] = field(default_factory=dict)
+    analyses: dict[Text, dict[str, Any]] = field(default_factory=dict)
+    callbacks: Components = field(default_factory=dict)
+    logger: Components = field(default_factory=dict)
+
+    @property
+    def rule_settings(self) -> dict[str, Any]:
+        return {key: value for key, value in self.rule.items() if key != "name"}
+
+    @property
+    def learning_rule(self) -> Rule:
+        return make_rule(self.rule.get("name", ""), **self.rule_settings)
+
+    def as_recorded(self) -> dict[str, Any]:
+        """In plain values, each in one spelling: `no` is false, and a rate of 1 is 1.0."""
+        plain = pydantic.TypeAdapter(type(self)).dump_python(self, mode="json", warnings=False)
+        rule: Any = self.learning_rule
+        units = None if self.map.shape else self.map.unit_count
+        return plain | {"rule": plain["rule"] | asdict(rule), "map": plain["map"] | {"units": units}}
+
+
+@schema
+class TrainConfig(Config):
+    readout: Readout = "centered"
+    validation_fraction: Annotated[float, Field(ge=0, lt=1)] = 0
+
+
+@schema
+class EvaluateConfig(Config):
+    readout: Readout | None = None
+    checkpoint: Text | None = None
+    responses: Text | None = None
+    positions: tuple[Count, Count] | Text | None = None

@@ -1,0 +1,39 @@
+"""Making what a config names with `_target_`, with one line for any mistake."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from hydra.errors import InstantiationException
+from hydra.utils import instantiate
+
+from toposom.backbones.backbone import Backbone
+from toposom.backbones.factory import build_backbone
+from toposom.backbones.spec import BackboneSpec
+from toposom.errors import InputError, explained, first_line
+
+
+def made(where: str, settings: Any) -> Any:
+    try:
+        return instantiate(settings, _convert_="all")
+    except InstantiationException as error:
+        cause = explained(error.__cause__) if error.__cause__ else first_line(error)
+        raise InputError(f"Check {where}: {cause}") from error
+
+
+def instantiated(group: str, components: Mapping[str, Any], kind: type) -> list[Any]:
+    """The objects of a config group, each of which must be a `kind`. Null leaves one out."""
+    found = {name: made(f"{group}.{name}", each) for name, each in components.items() if each is not None}
+    for name, each in found.items():
+        if not isinstance(each, kind):
+            raise InputError(f"{group}.{name} needs the _target_ of a Lightning {kind.__name__}.")
+    return list(found.values())
+
+
+def module_maker(spec: BackboneSpec) -> Any:
+    """A function that makes the user's own network, if the config names one."""
+    return partial(made, "backbone.model", spec.model) if spec.model else None
+
+
+def make_backbone(spec: BackboneSpec) -> Backbone:
+    return build_backbone(spec, module=module_maker(spec))

@@ -1,0 +1,154 @@
+"""One run's course in its folder, its loggers and the terminal. Only this changes its record."""
+
+import math
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from typing import Any
+
+import pytorch_lightning as pl
+from pytorch_lightning.loggers import WandbLogger
+
+from toposom.analyses.running import Analysis
+from toposom.errors import InputError, explained, listed, require_choice
+from toposom.experiment import loggers
+from toposom.experiment.callbacks import Evaluation
+from toposom.experiment.hydra_job import MAX_NAME, HydraJob
+from toposom.experiment.trainer import Devices, device_name
+from toposom.inputs import Inputs
+from toposom.progress import notice
+from toposom.report.saving import save_run
+from toposom.report.tables import introduction, motif_table, summary
+from toposom.run_folder import RunFolder
+from toposom.run_record import RunRecord, code_digest
+
+UNNAMED_PRESETS = ("timm", "torchvision", "module")
+
+
+class Recording(ExitStack):
+    """Holds the folder, and notes a failure in it. In DDP's other processes it writes nothing."""
+
+    def __init__(self, command: str, settings: dict[str, Any], job: HydraJob) -> None:
+        super().__init__()
+        self.job, self.folder = job, RunFolder(job.folder)
+        self.leads = not Devices.of(settings.get("trainer", {})).is_follower
+        asked = {"choices": job.choices, "overrides": job.overrides, "swept": job.swept}
+        self.record = RunRecord(command, job.name(job.choices.get("backbone", "")), settings, **asked)
+        self._loggers: list[Any] = []
+        self._is_open = False
+
+    def __enter__(self) -> "Recording":
+        if self.leads:
+            self.enter_context(self.folder.claimed())
+            self._is_open = not self.folder.holds_results
+            self.push(self._note_failure)
+        return self
+
+    def identify(
+        self,
+        config: dict[str, Any],
+        inputs: Inputs,
+        analyses: Iterable[Analysis],
+        callbacks: Iterable[pl.Callback],
+        choices: dict[str, str] | None = None,
+    ) -> None:
+        """Completes the record with all that decides the results."""
+        choices = choices or self.record.choices
+        preset = choices.get("backbone", "")
+        code = code_digest([*(each.function for each in analyses), *map(type, callbacks)])
+        self.record = replace(
+            self.record,
+            name=self.job.name(inputs.name if preset in UNNAMED_PRESETS else preset),
+            config=config,
+            choices=choices,
+            digests={**inputs.digests, "code": code},
+            model=inputs.model,
+            weights=inputs.backbone.origin if inputs.backbone else "",
+            sets=inputs.described(),
+        )
+
+    @property
+    def for_checkpoint(self) -> dict[str, Any]:
+        record = self.record
+        return {"config": record.config, "choices": record.choices, "images_digest": record.digests["images"]}
+
+    @property
+    def evaluation_settings(self) -> dict[str, Any]:
+        """Arguments of Evaluation."""
+        config = self.record.config
+        return config["evaluation"] | {"seed": config["seed"], "figures": config["figures"], "folder": self.folder.figures}
+
+    def begin(self, trainer: pl.Trainer, inputs: Inputs) -> bool:
+        """Whether there is work to do. Refuses a folder that holds another run's results."""
+        earlier = self.folder.earlier_run(self.record)
+        if earlier and earlier.status == "complete":
+            self._show("This run is already complete.")
+            return False
+        self.record = record = replace(self.record, device=device_name(trainer))
+        if not self.leads:
+            return True
+        print(introduction(record), flush=True)
+        # A run that is repeated because part of it failed keeps its record until it has a new one.
+        self._is_open = not (earlier and earlier.has_results)
+        if self._is_open:
+            self.folder.write_record(record)
+        inputs.check()
+        # Under one parent, since a swept key would hide a logged key of the same name.
+        self._loggers, config = trainer.loggers, {"toposom": record.config | {"choices": record.choices}}
+        for logger in self._loggers:
+            if isinstance(logger, loggers.GuardedWandbLogger):
+                named = {"name": record.name[:MAX_NAME], "group": self.job.sweep}
+                logger.describe(**named, job_type=record.command, config=config)
+            else:
+                logger.log_hyperparams(config)
+        return True
+
+    def conclude(self, trainer: pl.Trainer, evaluation: Evaluation) -> None:
+        """Stores what was found. The folder is whole before any logger is waited for."""
+        if not self.leads:
+            return
+        results, history = evaluation.results, getattr(trainer.lightning_module, "history", None)
+        logged = {key: float(value) for key, value in trainer.callback_metrics.items()}
+        logged |= {f"som/{k}": v for k, v in history.final_errors.items()} if history else {}
+        others = {k: v for k, v in logged.items() if k not in results.metrics and math.isfinite(v)}
+        if history and self.record.command == "train":
+            self.folder.write_history(history.errors, evaluation.during_fit)
+        record = replace(self.record, logged=others)
+        self.record = save_run(self.folder, record, results, evaluation.outcome, evaluation.figures)
+        self._is_open = False
+        media: dict[str, Any] = {"scorecard": motif_table(results)}
+        media |= {"report": self.folder.report} if self.folder.report.exists() else {}
+        for logger in (each for each in self._loggers if isinstance(each, WandbLogger)):
+            loggers.log_media(logger, media, {})
+        failure, self._loggers = loggers.finish(self._loggers, not self.record.failures), []
+        if failure:
+            failures = self.record.failures | {"W&B": failure}
+            self.record = replace(self.record, status="partial", failures=failures)
+            self.folder.write_record(self.record)
+        for name, reason in self.record.skipped.items():
+            notice(f"Skipped {name}: {reason}.")
+        self._show("")
+        if self.record.failures:
+            raise InputError(f"{listed(self.record.failures)} failed; all else is in {self.folder.path}.")
+
+    def objective(self, key: str | None) -> float | None:
+        """What a job returns to Hydra's sweeper: the metric `key`, or NaN if that is null."""
+        if key is None or not self.leads:
+            return None
+        found: Mapping[str, float | None] = self.folder.record().logged | self.folder.metrics()
+        require_choice("optimized_metric", key, found)
+        return math.nan if (value := found[key]) is None else float(value)
+
+    def _show(self, opening: str) -> None:
+        report = self.folder.report
+        page = report if report.exists() else f"draw it with `toposom report {self.folder.path}`"
+        files = f"Run folder: {self.folder.path}\nReport:     {page}"
+        print(opening, summary(self.folder.results()), "", files, sep="\n")
+
+    def _note_failure(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        loggers.finish(self._loggers, succeeded=False)
+        if error and self._is_open:
+            stopped = isinstance(error, SystemExit | KeyboardInterrupt)
+            failures = {"run": "stopped" if stopped else explained(error)}
+            with suppress(OSError):  # The disk may be what failed.
+                self.folder.write_record(replace(self.record, status="failed", failures=failures))

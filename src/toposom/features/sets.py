@@ -1,0 +1,65 @@
+"""An image set's features: at hand, or still to be extracted."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import torch
+
+from toposom.arrays import Array
+from toposom.backbones.backbone import Tap
+from toposom.data.image_set import ImageSet
+from toposom.features.extraction import Extractor, Request
+from toposom.parallel import Team
+
+
+@dataclass(frozen=True, eq=False)
+class SetFeatures:
+    """An image set, and what a model made of it.
+
+    Attributes:
+        features: (images, features) at the sheet's layer.
+        grids: (images, channels, height, width) by layer, for a set that has brain data.
+        grid_keys: The grids' keys in the cache, if they came from there.
+    """
+
+    images: ImageSet
+    features: Array | None = None
+    grids: Mapping[str, Array] = field(default_factory=dict)
+    grid_keys: Mapping[str, str] = field(default_factory=dict)
+
+    def extract(self, device: torch.device, team: Team) -> "SetFeatures":
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class PendingFeatures:
+    """SetFeatures that the cache or the backbone will give.
+
+    Attributes:
+        tap: The sheet's layer, if there is a sheet.
+        grid_taps: By the name that the results will give the layer.
+        other_taps: Read in the same pass, for the runs that follow.
+        whole: Stimuli are shown whole; training photos take the backbone's own crop.
+    """
+
+    images: ImageSet
+    extractor: Extractor
+    tap: Tap | None
+    grid_taps: Mapping[str, Tap] = field(default_factory=dict)
+    other_taps: tuple[Tap, ...] = ()
+    whole: bool = True
+    normalize: bool = True
+
+    @property
+    def request(self) -> Request:
+        taps = filter(None, (self.tap, *self.other_taps, *self.grid_taps.values()))
+        return Request(self.images, tuple(dict.fromkeys(taps)), self.whole, self.normalize)
+
+    def extract(self, device: torch.device, team: Team) -> SetFeatures:
+        found = self.extractor.extract(self.request, device, team)
+        return SetFeatures(
+            self.images,
+            found[self.tap] if self.tap else None,
+            {name: found[tap] for name, tap in self.grid_taps.items()},
+            {name: self.extractor.entry(self.request, t).key for name, t in self.grid_taps.items()},
+        )

@@ -1,0 +1,64 @@
+"""How much of a sheet a contrast takes up: whether it makes zones, a patch, or neither.
+
+`lead` is each unit's difference of mean responses and `dprime` its d′, both (units,). Units without
+a d′ are left out.
+"""
+
+from math import nan
+
+import numpy as np
+
+from toposom.arrays import Array
+from toposom.sheet import Sheet
+
+ZONE_DPRIME = 0.5
+ZONE_LEAD = 1 / 3
+"""Of the 99th percentile of |lead|."""
+UNEVEN_GAIN = 0.3
+"""How far, in natural logarithms, the median unit's gain may lie from its neighbors'."""
+
+
+def zone_extent(dprime: Array, lead: Array, sheet: Sheet) -> float:
+    """The share of the sheet in each side's largest connected zone; the smaller of the two."""
+    defined = np.isfinite(dprime)
+    if not defined.any():
+        return nan
+    least = ZONE_LEAD * np.quantile(np.abs(lead[defined]), 0.99)
+    sides = (sheet.regions((s * dprime > ZONE_DPRIME) & (s * lead > least)) for s in (1, -1))
+    return min(len(zones[0]) if zones else 0 for zones in sides) / defined.sum()
+
+
+def patch_extent(dprime: Array, lead: Array) -> float:
+    """The share of the sheet whose lead is above half the highest. NaN if no unit leads."""
+    lead = lead[np.isfinite(dprime)]
+    return float(np.mean(lead > lead.max() / 2)) if (lead > 0).any() else nan
+
+
+def gradient_share(dprime: Array, lead: Array, sheet: Sheet) -> float:
+    """The share of the lead's variance that a plane explains: 1 for a ramp in any direction."""
+    defined = np.isfinite(dprime)
+    if defined.sum() < 4 or np.ptp(lead[defined]) == 0:
+        return nan
+    places, values = (each[defined] - each[defined].mean(0) for each in (sheet.coordinates, lead))
+    fitted = places @ np.linalg.lstsq(places, values, rcond=1e-6)[0]
+    return float(fitted @ fitted / (values @ values))
+
+
+def gain_correction(responses: Array, sheet: Sheet) -> Array:
+    """(units,) factors for the lead, from (images, units) responses.
+
+    Where neighbors differ widely in gain, a few loud units would set the thresholds and break up
+    every zone. Each unit then gets the gain of its surroundings. On a sheet whose gain varies
+    smoothly, as a SOM's does, all factors are 1.
+    """
+    gain = responses.std(0, dtype=float)
+    known = gain > 0
+    own = np.log(np.where(known, gain, 1))
+    count = np.maximum(known + sheet.neighbor_sums(known.astype(float)), 1)
+
+    def local(values: Array) -> Array:
+        return np.where(known, (values + sheet.neighbor_sums(values)) / count, 0)
+
+    if not known.any() or np.median(np.abs(own - local(own))[known]) <= UNEVEN_GAIN:
+        return np.ones(len(gain))
+    return np.exp(local(local(local(own))) - own)

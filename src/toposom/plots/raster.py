@@ -1,0 +1,44 @@
+"""Any sheet as a picture: each pixel shows its nearest unit."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from toposom.arrays import Array
+from toposom.sheet import Sheet
+
+PIXELS = 256
+REACH = 0.9
+"""In spacings. Farther than this from any unit is beyond the sheet."""
+GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
+
+
+def picture(sheet: Sheet, stored: Array, pixels: int = PIXELS) -> Array:
+    """A map as a run stores it, as (height, width). Beyond an irregular sheet it is masked."""
+    if sheet.shape:
+        return stored
+    units = nearest_units(sheet, pixels)
+    return np.ma.masked_array(sheet.flat(stored)[units], units < 0)
+
+
+@lru_cache(maxsize=8)
+def nearest_units(sheet: Sheet, pixels: int) -> Array:
+    """(height, width) of live units' numbers, or −1, with `pixels` along the longer side."""
+    places = spread_out(sheet)
+    low, high = places.min(0) - 0.5, places.max(0) + 0.5
+    step = (high - low).max() / pixels
+    down, across = (np.arange(a + step / 2, b, step) for a, b in zip(low, high, strict=True))
+    points = np.stack(np.meshgrid(down, across, indexing="ij"), -1)
+    distance, units = KDTree(places).query(points)
+    return np.where(distance <= max(REACH, step), units, -1)
+
+
+def spread_out(sheet: Sheet) -> Array:
+    """(units, 2) coordinates, with the units of one site on a disc so that each can be seen."""
+    sites = sheet.sites
+    counts, order = np.bincount(sites), np.argsort(sites, kind="stable")
+    turn = np.empty_like(order)
+    turn[order] = np.arange(len(order)) - np.repeat(np.cumsum(counts) - counts, counts)
+    radius, angle = 0.5 * np.sqrt(turn / counts[sites]), GOLDEN_ANGLE * turn
+    return sheet.coordinates + radius[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])

@@ -1,0 +1,69 @@
+"""Writing a finished run into its folder, and drawing one that was stored without figures."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from toposom.analyses.running import Outcome
+from toposom.errors import InputError
+from toposom.report.figures import FigureFile, draw_figures, standard_plots
+from toposom.report.pages import write_report
+from toposom.report.scorecard import verdicts_of
+from toposom.results import Results
+from toposom.run_folder import RunFolder
+from toposom.run_record import RunRecord
+from toposom.storage import write_bytes
+
+
+def save_run(
+    folder: RunFolder,
+    record: RunRecord,
+    results: Results,
+    outcome: Outcome,
+    figures: Sequence[FigureFile],
+) -> RunRecord:
+    """Returns the record as it was written, after everything else."""
+    folder.write_results(results)
+    shape = results.sheet and results.sheet.shape
+    record = replace(
+        record,
+        map_shape=list(shape) if shape else None,
+        verdicts=verdicts_of(results),
+        undefined=results.undefined,
+        figures=_listed(folder, figures),
+        skipped=outcome.skipped,
+        failures=outcome.failures,
+        seconds=outcome.seconds,
+    )
+    if record.config["figures"]:
+        with outcome.attempt("report"):
+            write_report(folder, record, results)
+    for stale in folder.path.glob("*.error.txt"):
+        stale.unlink()
+    for name, text in outcome.tracebacks.items():
+        write_bytes(folder.path / f"{name}.error.txt", text.encode())
+    record = replace(record, status="partial" if outcome.failures else "complete")
+    folder.write_record(record)
+    return record
+
+
+def draw_run(folder: RunFolder) -> None:
+    """Its figures and report, from its results alone."""
+    record = folder.record()
+    if not record.has_results:
+        raise InputError(f"{folder.path} has no results: its run is {record.status}.")
+    results = folder.results()
+    with folder.claimed():
+        if record.format_version > 1:  # Format 1 kept its figures, but not all that they show.
+            drawn = _listed(folder, draw_figures(standard_plots(results), folder.figures))
+            own = [each for each in record.figures if each["file"] not in {d["file"] for d in drawn}]
+            record = replace(record, figures=drawn + own)
+            folder.write_record(record)
+        if record.format_version > 1 or not folder.report.exists():
+            write_report(folder, record, results)
+
+
+def _listed(folder: RunFolder, figures: Sequence[FigureFile]) -> list[dict[str, str]]:
+    return [
+        {"file": f.path.relative_to(folder.path).as_posix(), "title": f.title, "caption": f.caption}
+        for f in figures
+    ]

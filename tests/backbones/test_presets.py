@@ -73,14 +73,16 @@ def check_names(backbone, name):
 
 
 def test_every_preset_is_tested():
-    others = {"hybrid_alexnet", "clip_vitb16", "pixels", "untrained", "timm", "torchvision"}
-    assert set(backbone_names()) == {*FROM_THE_HUB, *BY_ADDRESS, *others}
+    others = {"hybrid_alexnet", "clip_vitb16", "pixels", "untrained"}
+    by_name = {"timm", "torchvision", "module"}
+    assert set(backbone_names()) == {*FROM_THE_HUB, *BY_ADDRESS, *others, *by_name}
 
 
 @pytest.mark.parametrize(("name", "width"), FROM_THE_HUB.items())
 def test_real_weights_give_timms_own_features(name, width):
     backbone = build_backbone(backbone_spec(name))
     check_names(backbone, name)
+    assert backbone.origin == f"https://huggingface.co/timm/{backbone.spec.name}"
     sized = {"img_size": 224} if "dinov2" in name else {}
     peer = timm.create_model(backbone.spec.name, pretrained=True, num_classes=0, **sized).eval()
     config = timm.data.resolve_model_data_config(peer) | {"input_size": (3, 224, 224)}
@@ -119,6 +121,7 @@ def test_clip_stand_in(server):
     assert features(backbone, "penultimate")[0].shape == (2, 768)
     assert backbone.preprocessing.mean == pytest.approx((0.4815, 0.4578, 0.4082), abs=1e-4)
     check_names(backbone, "clip")
+    assert (backbone.preprocessing.resize, backbone.preprocessing.size) == (224, 224)
 
 
 def test_group_norm_alexnet_computes_its_published_layers(server):

@@ -1,18 +1,24 @@
-import multiprocessing
+import errno
+import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+import stand_ins
 import torch
+from joblib.externals.loky import ProcessPoolExecutor
 from PIL import Image
+from torch import nn
 
 from toposom import InputError
+from toposom.backbones.backbone import Backbone
 from toposom.backbones.factory import build_backbone
 from toposom.backbones.spec import BackboneSpec
 from toposom.cli import main
 from toposom.data.sets import SetSpec, load_training_set
+from toposom.features.cache import stored_entries
 from toposom.features.extraction import Extractor, Request
 
 SPEC = BackboneSpec("timm", "test_resnet", pretrained=False, image_size=32)
@@ -112,16 +118,79 @@ def test_one_picture_in_five_kinds_of_file_gives_the_same_features():
     np.testing.assert_allclose(features, features[[0] * 5], atol=1e-6)
 
 
-@pytest.mark.filterwarnings("ignore:This DataLoader will create")
-def test_workers_survive_spawn(lab, monkeypatch):
-    (expected,) = Counted()(lab.root / "stimuli")
-    monkeypatch.setenv("TOPOSOM_CACHE", "other")
-    before = multiprocessing.get_start_method()
-    multiprocessing.set_start_method("spawn", force=True)
+def test_workers_keep_the_order_also_inside_a_launchers_process(lab):
+    (expected,) = Counted(workers=0)(lab.root / "training")
+
+    def job(root, cache):
+        os.environ["TOPOSOM_CACHE"] = cache
+        backbone = build_backbone(SPEC)
+        request = Request(load_training_set("lab", SetSpec(root)), (backbone.tap("layer4"),), False)
+        return np.array(*Extractor(backbone, workers=3).extract(request).values())
+
+    with ProcessPoolExecutor(1) as launcher:
+        found = launcher.submit(job, str(lab.root / "training"), str(Path("other").absolute()))
+        np.testing.assert_allclose(found.result(), expected, atol=1e-6)
+
+
+def test_an_edited_module_misses_the_cache_and_the_same_one_hits_it(lab):
+    def features(slope):
+        torch.manual_seed(0)
+        module = nn.Sequential(nn.Conv2d(3, 4, 3), nn.LeakyReLU(slope))
+        backbone = Backbone.of(module, image_size=16)
+        images = load_training_set("lab", SetSpec(str(lab.root / "stimuli")))
+        request = Request(images, (backbone.tap("penultimate"),), False)
+        return np.array(*Extractor(backbone).extract(request).values())
+
+    assert not np.allclose(features(0.1), features(0.5))
+    features(0.1)
+    assert len(list(stored_entries())) == 2
+
+
+def test_the_network_runs_without_tf32(lab):
+    run, seen = Counted(), set()
+    flags = (torch.backends.cuda.matmul, torch.backends.cudnn)
+    network = run.extractor.backbone.network
+    network.register_forward_pre_hook(lambda *given: seen.update(f.allow_tf32 for f in flags))
+    torch.set_float32_matmul_precision("high")
     try:
-        assert np.array_equal(Counted(workers=1)(lab.root / "stimuli")[0], expected)
+        run(lab.root / "stimuli")
+        assert (seen, torch.get_float32_matmul_precision()) == ({False}, "high")
     finally:
-        multiprocessing.set_start_method(before, force=True)
+        torch.set_float32_matmul_precision("highest")
+
+
+def test_a_read_only_cache_serves_what_it_holds_and_names_the_remedy(lab, server, monkeypatch):
+    server.files["/w.pth"] = stand_ins.saved(build_backbone(SPEC).network.state_dict())
+    spec = replace(SPEC, pretrained=True, url=f"{server.url}/w.pth")
+    (expected,) = Counted(spec)(lab.root / "stimuli")
+    opened = os.open
+
+    def refusing(path, flags, *rest, **options):
+        if "cache" in Path(path).parts and flags & (os.O_WRONLY | os.O_RDWR):
+            raise OSError(errno.EROFS, "Read-only file system", str(path))
+        return opened(path, flags, *rest, **options)
+
+    monkeypatch.setattr(os, "open", refusing)
+    run = Counted(spec)
+    run.extractor.check([run.request(lab.root / "stimuli")])
+    assert np.array_equal(run(lab.root / "stimuli")[0], expected)
+    for attempt in (
+        lambda: run.extractor.check([run.request(lab.root / "training")]),
+        lambda: run(lab.root / "training"),
+        lambda: Counted(replace(spec, url=f"{server.url}/other.pth")),
+    ):
+        with pytest.raises(InputError, match=r"Read-only file system.*TOPOSOM_CACHE"):
+            attempt()
+
+
+def test_a_labs_umask_lets_its_members_write_the_cache(lab):
+    before = os.umask(0o002)
+    try:
+        Counted()(lab.root / "stimuli")
+    finally:
+        os.umask(before)
+    modes = {path.suffix: path.stat().st_mode & 0o777 for path in Path("cache").rglob("*")}
+    assert modes == {"": 0o775} | dict.fromkeys([".lock", ".json", ".f32", ".u64"], 0o664)
 
 
 def test_features_larger_than_the_disk_are_refused_before_any_work(lab, monkeypatch):

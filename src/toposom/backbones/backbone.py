@@ -1,18 +1,30 @@
 """A frozen network that gives the features of any of its layers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch import nn
 
-from toposom.backbones.layers import Layer, classic_aliases, listening, trace_layers
+from toposom.backbones.blocks import block_layers
+from toposom.backbones.layers import GRID, INPUT, PENULTIMATE, PRE_LOGITS, Layer, run_listening
 from toposom.backbones.preprocessing import Preprocessing
+from toposom.backbones.probes import corner_images, follows_image, probe_images
 from toposom.backbones.spec import BackboneSpec
+from toposom.backbones.tracing import (
+    classic_aliases,
+    find_classifier,
+    penultimate_layer,
+    trace_layers,
+)
+from toposom.backbones.user_code import code_digest
 from toposom.backbones.weights import weights_digest
-from toposom.errors import InputError, suggestion
+from toposom.errors import InputError, listed, suggestion
+from toposom.precision import exact_float32
+from toposom.schema import parsed
 
 MAX_DEFAULT_GRID = 56
 
@@ -26,6 +38,7 @@ class Tap:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """Of one image's features."""
         return self.layer.pooled_shape(self.pool)
 
 
@@ -34,6 +47,16 @@ class _AllRead(Exception):
 
 
 class Backbone(nn.Module):
+    """A network with its preprocessing. Make one with `Backbone.of` or `build_backbone`.
+
+    Attributes:
+        origin: Where the weights are from, as a phrase.
+        digest: Of the weights.
+        code_digest: Of what a user's module computes; None for a library's network.
+        layers: By name, in the order in which they finish.
+        aliases: Further names of layers.
+    """
+
     mean: torch.Tensor
     std: torch.Tensor
 
@@ -42,59 +65,174 @@ class Backbone(nn.Module):
         spec: BackboneSpec,
         network: nn.Module,
         preprocessing: Preprocessing,
-        classifier: nn.Module | None = None,
+        classifier: nn.Module | None,
+        origin: str,
     ) -> None:
         super().__init__()
-        self.spec = spec
-        self.preprocessing = preprocessing
-        self.digest = weights_digest(network)
+        self.spec, self.preprocessing, self.origin = spec, preprocessing, origin
         self.network = network.eval().requires_grad_(False)
+        self.digest = weights_digest(network)
         self.register_buffer("mean", torch.tensor(preprocessing.mean).view(-1, 1, 1), False)
         self.register_buffer("std", torch.tensor(preprocessing.std).view(-1, 1, 1), False)
-        self.layers = trace_layers(network, preprocessing.size, classifier)
-        classic = "alexnet" in spec.name or spec.name.startswith("vgg")
-        self.aliases = (classic_aliases(network, self.layers) if classic else {}) | {**spec.aliases}
+        is_users = spec.library == "module"
+        # Channels-last is faster, but breaks the `view` that many a hand-written forward calls.
+        self.memory_format = torch.contiguous_format if is_users else torch.channels_last
+        images = (probe_images(2, preprocessing.size) - self.mean) / self.std
+        self.code_digest = code_digest(network, images) if is_users else None
+        if is_users and classifier is None:
+            classifier = find_classifier(network, images.float())
+        self.layers = trace_layers(network, images.float(), classifier, is_users)
+        classic = not is_users and ("alexnet" in spec.name or spec.name.startswith("vgg"))
+        self.aliases = (classic_aliases(network, self.layers) if classic else {}) | spec.aliases
+        if penultimate := penultimate_layer(network, self.layers):
+            self.layers.setdefault(PENULTIMATE, replace(penultimate, name=PENULTIMATE))
+        self._follows: dict[Layer, bool] = {}
+
+    @staticmethod
+    def of(
+        module: nn.Module | Callable[[], nn.Module],
+        *,
+        image_size: int | None = None,
+        weights: str | Path | None = None,
+        weights_prefix: str | None = None,
+        **preprocessing: Any,
+    ) -> "Backbone":
+        """A frozen copy of your own network. `module` itself stays as it is.
+
+        Args:
+            module: Takes normalized (n, 3, size, size) images. Or a function that makes it.
+            image_size: The side of its input; 224 by default.
+            weights: A state dict or checkpoint to load, in place of the module's own weights.
+            weights_prefix: Which copy of the network to take, if the file holds several.
+            preprocessing: Any of `mean`, `std`, `resize`, `squash` and `interpolation`.
+                The defaults are ImageNet's, or a timm model's own.
+        """
+        from toposom.backbones.factory import build_backbone  # It imports this file.
+
+        settings = {"library": "module", "name": "module", "preprocessing": preprocessing}
+        given = {"image_size": image_size, "weights": weights, "weights_prefix": weights_prefix}
+        return build_backbone(parsed(BackboneSpec, settings | given), module=module)
 
     def train(self, mode: bool = True) -> "Backbone":
         """Frozen: dropout and batch statistics stay off inside a model that is being trained."""
         return super().train(False)
 
-    def tap(self, name: str, pool: str = "mean") -> Tap:
-        module = self.aliases.get(name, name)
-        if module not in self.layers:
+    def layer(self, name: str) -> Layer:
+        """The layer of this name or alias."""
+        if (found := self.layers.get(self.aliases.get(name, name))) is not None:
+            return found
+        if name == PENULTIMATE and name not in self.aliases:
             raise InputError(
-                f"{self.spec.name} has no layer {name!r}. "
-                f"{suggestion(name, [*self.aliases, *self.layers])} `toposom layers` lists all."
+                f"{self.spec.name} has no clear classifier, and no single output. Set layer, or "
+                f"+backbone.aliases.penultimate, to one of {listed(reversed(self.layers))}."
             )
-        self.layers[module].pooled_shape(pool)
-        return Tap(self.layers[module], pool)
+        raise InputError(
+            f"{self.spec.name} has no layer {name!r}. "
+            f"{suggestion(name, [*self.aliases, *self.layers])} `toposom layers` lists all."
+        )
+
+    def tap(self, name: str, pool: str = "mean") -> Tap:
+        """A layer to read.
+
+        Args:
+            name: A layer's name or alias.
+            pool: `mean`, `max`, `cls` or `flatten` for a vector; `grid` to keep the locations.
+        """
+        layer = self.layer(name)
+        layer.pooled_shape(pool)
+        in_doubt = layer.is_doubtful and not layer.is_vector and pool != "flatten"
+        if pool != GRID and not in_doubt:
+            return Tap(layer, pool)
+        if located := self._located([layer]):
+            return Tap(located[0], pool)
+        raise InputError(
+            f"The locations of layer {name} do not follow the image: it may hold attention "
+            "weights, or tokens that are reordered or mixed. Choose another layer."
+        )
 
     def default_spatial_layers(self) -> list[str]:
-        """The last layer at each grid size."""
-        last = {
-            layer.grid_shape[1]: name
-            for name, layer in self.layers.items()
-            if layer.grid_shape and 1 < layer.grid_shape[1] <= MAX_DEFAULT_GRID
-        }
-        return list(last.values())
+        """At each grid size, the last layer whose locations follow the image. In depth order."""
+        grids = (layer for layer in self._inner_layers() if 1 < layer.side <= MAX_DEFAULT_GRID)
+        located = self._located(grids)
+        last = {layer.side: layer for layer in located}
+        return [layer.name for layer in located if last[layer.side] is layer]
+
+    def blocks(self) -> dict[str, float]:
+        """The names of the network's blocks, and then `penultimate`, with their relative depths.
+
+        The k-th of n has depth k/n. Each can be pooled by `mean`.
+        """
+        last = self.layer(PENULTIMATE)
+        names = [name for n in range(1, 8) if (name := f"relu{n}") in self.aliases]
+        if "relu7" not in names:
+            layers = self._inner_layers()
+            places = [(layer.module, layer.call) for layer in layers]
+            end = places.index((last.module, last.call)) if last.module else len(layers)
+            if last.part == PRE_LOGITS:
+                end = [layer.part for layer in layers].index(INPUT)
+            earlier = [layer for layer in layers[:end] if layer.part != INPUT]
+            names = [layer.name for layer in block_layers(self.network, earlier)]
+        names = [*filter(self._can_pool, names), PENULTIMATE]
+        return {name: number / len(names) for number, name in enumerate(names, start=1)}
 
     def forward(
         self, images: torch.Tensor, taps: Sequence[Tap], normalize: bool = True
     ) -> list[torch.Tensor]:
-        """Features for each tap from one pass over (n, 3, size, size) RGB images in 0..1."""
-        features: dict[Tap, torch.Tensor] = {}
+        """(n, *tap.shape) for each tap, from one pass over (n, 3, size, size) RGB in 0..1."""
+        return self._read(images, taps, normalize, lambda features: features)
 
-        def read(module: str, call: int, inputs: Any, output: Any) -> None:
-            for tap in taps:
-                if (tap.layer.module, tap.layer.call) == (module, call):
-                    value = inputs[0] if tap.layer.is_input else output
-                    features[tap] = tap.layer.pooled(value, tap.pool)
-            if len(features) == len(set(taps)):
+    def probe(self, images: torch.Tensor, taps: Sequence[Tap], keep: Callable[..., Any]) -> Any:
+        """`keep` of each tap's features for made-up images, whatever the caller's settings."""
+        with torch.no_grad(), exact_float32(), torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(0)
+            return self._read(images.to(self.mean), taps, True, keep)
+
+    def _read(
+        self, images: torch.Tensor, taps: Sequence[Tap], normalize: bool, keep: Callable[..., Any]
+    ) -> list[Any]:
+        wanted: dict[tuple[str, int], set[Tap]] = {}
+        for tap in taps:
+            wanted.setdefault((tap.layer.module, tap.layer.call), set()).add(tap)
+        found = {}
+
+        def read(module: str, call: int, parts: dict[str, torch.Tensor]) -> None:
+            for tap in wanted.pop((module, call), ()):
+                found[tap] = keep(tap.layer.pooled(parts[tap.layer.part], tap.pool))
+            if not wanted:
                 raise _AllRead
 
         if normalize:
             images = (images - self.mean) / self.std
-        modules = {tap.layer.module: self.network.get_submodule(tap.layer.module) for tap in taps}
-        with listening(modules, read), suppress(_AllRead):
-            self.network(images.contiguous(memory_format=torch.channels_last))
-        return [features[tap] for tap in taps]
+        images = images.contiguous(memory_format=self.memory_format)
+        modules = {name: self.network.get_submodule(name) for name, _ in wanted}
+        pre_logits = any(tap.layer.part == PRE_LOGITS for tap in taps)
+        with suppress(_AllRead):
+            run_listening(self.network, images, modules, read, pre_logits)
+        return [found[tap] for tap in taps]
+
+    def _inner_layers(self) -> list[Layer]:
+        return [layer for name, layer in self.layers.items() if name != PENULTIMATE]
+
+    def _can_pool(self, name: str) -> bool:
+        try:
+            self.tap(name, "mean")
+        except InputError:
+            return False
+        return True
+
+    def _located(self, layers: Iterable[Layer]) -> list[Layer]:
+        """Those whose locations follow the image, each in the layout in which they do."""
+        readings = [_readings(layer) for layer in layers]
+        new = [each for choices in readings for each in choices if each not in self._follows]
+        if new:
+            images = corner_images(self.preprocessing.size)
+            verdicts = self.probe(images, [Tap(layer, GRID) for layer in new], follows_image)
+            self._follows.update(zip(new, verdicts, strict=True))
+        following = (next(filter(self._follows.get, choices), None) for choices in readings)
+        return [layer for layer in following if layer]
+
+
+def _readings(layer: Layer) -> list[Layer]:
+    if layer.is_cube:
+        return [layer, replace(layer, layout="hwc" if layer.layout == "chw" else "chw")]
+    return [layer]

@@ -1,172 +1,117 @@
 """From a BackboneSpec to a Backbone."""
 
-import logging
-from dataclasses import fields, replace
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import torch
 from torch import nn
 
-from toposom.backbones.architectures import ARCHITECTURES
 from toposom.backbones.backbone import Backbone
+from toposom.backbones.libraries import Built, from_timm, from_toposom, from_torchvision
 from toposom.backbones.preprocessing import Preprocessing
 from toposom.backbones.spec import BackboneSpec
-from toposom.backbones.weights import State, downloaded_weights, load_weights, read_weights
-from toposom.errors import InputError, first_line, require_choice, require_count, require_flag
+from toposom.backbones.user_module import UserModule, from_user
+from toposom.backbones.weight_files import downloaded_weights, read_weights
+from toposom.backbones.weights import State, choose_copy, load_weights, tensors_of
+from toposom.errors import InputError, first_line
+from toposom.precision import exact_float32
+from toposom.schema import parsed
 
-Built: TypeAlias = tuple[nn.Module, Preprocessing, nn.Module | None]
-"""A network, its preprocessing and its classifier."""
+_LIBRARIES = {"timm": from_timm, "torchvision": from_torchvision, "toposom": from_toposom}
 
 
-def build_backbone(spec: BackboneSpec, state: State | None = None) -> Backbone:
-    """`state` gives the weights directly, in place of those that `spec` points to."""
-    builders = {"timm": _timm, "torchvision": _torchvision, "toposom": _own}
-    require_choice("backbone library", spec.library, builders)
-    require_flag("backbone.pretrained", spec.pretrained)
-    require_count("backbone.seed", spec.seed, least=0)
-    if spec.image_size is not None:
-        require_count("backbone.image_size", spec.image_size)
-    origin: object = "The checkpoint's backbone"
-    if state is None and (path := _weights_file(spec)):
-        origin, state = path, read_weights(path)
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(spec.seed)
-        build = builders[spec.library]
-        network, preprocessing, classifier = build(spec, spec.pretrained and state is None)
+def build_backbone(
+    spec: BackboneSpec, state: State | None = None, module: UserModule | None = None
+) -> Backbone:
+    """A frozen backbone on the CPU.
+
+    Args:
+        spec: Which network, weights and preprocessing.
+        state: The network's own state dict, in place of the weights that `spec` points to.
+        module: For `library="module"`, the user's network, which is copied, or a function of no
+            arguments that makes it, which is called under `spec.seed`.
+    """
+    if spec.library == "module" and module is None:
+        raise InputError("backbone=module needs a network. Set backbone.model._target_=pkg.Net.")
+    if spec.library != "module" and (module is not None or spec.model):
+        raise InputError(f"{spec.name} is built by {spec.library}, and takes no module of yours.")
+    with torch.random.fork_rng(devices=[]), exact_float32():
+        torch.default_generator.manual_seed(spec.seed)
+        if module is None:
+            from_a_file = state is not None or spec.weights is not None or spec.download_url
+            built = _LIBRARIES[spec.library](spec, spec.pretrained and not from_a_file)
+        else:
+            built = from_user(module)
+            spec = _completed(spec, built.network)
+        preprocessing = _adjusted(built.preprocessing, spec)
+        try:
+            if any(map(nn.parameter.is_lazy, built.network.parameters())):
+                built.network(torch.zeros(2, 3, preprocessing.size, preprocessing.size))
+            origin = _load(built, spec, state) or _unloaded_origin(built, spec, module)
+            classifier = built.classifiers[0] if built.classifiers else None
+            return Backbone(spec, built.network, preprocessing, classifier, origin)
+        except (RuntimeError, AssertionError, TypeError) as error:
+            raise InputError(
+                f"{spec.name} cannot take RGB images of {preprocessing.size} pixels "
+                f"(backbone.image_size): {first_line(error)}"
+            ) from error
+
+
+def _completed(spec: BackboneSpec, network: nn.Module) -> BackboneSpec:
+    if spec.num_classes is not None:
+        raise InputError("Your module makes its own classifier. Leave out backbone.num_classes.")
+    return replace(spec, name=type(network).__name__) if spec.name == "module" else spec
+
+
+def _load(built: Built, spec: BackboneSpec, state: State | None) -> str | None:
+    """Load the weights that are given or named, if any, and say where they are from."""
+    network = built.network
     if state is not None:
-        if spec.library == "timm" and spec.image_size:
-            state = _with_fitted_positions(state, network)
-        load_weights(network, state, origin, spec.weights_prefix)
-    preprocessing = _adjusted(preprocessing, spec)
-    try:
-        return Backbone(spec, network, preprocessing, classifier)
-    except (RuntimeError, AssertionError) as error:
-        raise InputError(
-            f"{spec.name} cannot take images of {preprocessing.size} pixels: {first_line(error)}"
-        ) from error
+        origin = "the map's checkpoint"
+    else:
+        if spec.weights is not None:
+            path = Path(spec.weights).expanduser()
+            source, state = str(path), read_weights(path)
+        elif spec.download_url:
+            source, state = spec.download_url, downloaded_weights(spec.download_url, spec.sha256)
+        else:
+            return None
+        state, origin = choose_copy(network, state, source, spec.weights_prefix)
+    if spec.library == "timm" and spec.image_size:
+        state = _with_fitted_positions(state, network)
+    load_weights(network, state, origin, built.classifiers)
+    return origin
 
 
-def _weights_file(spec: BackboneSpec) -> Path | None:
-    if spec.weights is not None:
-        return Path(spec.weights).expanduser()
-    return downloaded_weights(spec.url, spec.sha256) if spec.pretrained and spec.url else None
+def _unloaded_origin(built: Built, spec: BackboneSpec, module: UserModule | None) -> str:
+    if not tensors_of(built.network):
+        return "none"
+    if isinstance(module, nn.Module):
+        return "those of the module as it was given, from no file"
+    if module is not None:
+        return f"as the module's code built them with seed {spec.seed}, from no file"
+    return built.published_at if spec.pretrained else f"untrained, seed {spec.seed}"
 
 
-def _adjusted(preprocessing: Preprocessing, spec: BackboneSpec) -> Preprocessing:
-    changes: dict[str, Any] = {}
-    for key, value in spec.preprocessing.items():
-        require_choice("preprocessing setting", key, (f.name for f in fields(Preprocessing)))
-        changes[key] = tuple(value) if isinstance(value, list) else value
-    preprocessing = replace(preprocessing, **changes)
+def _adjusted(own: Preprocessing, spec: BackboneSpec) -> Preprocessing:
+    changed = parsed(Preprocessing, asdict(own) | spec.preprocessing, "backbone.preprocessing")
     if spec.image_size is not None:
-        resize = spec.image_size * preprocessing.resize // preprocessing.size
-        preprocessing = replace(preprocessing, size=spec.image_size, resize=resize)
-    require_flag("backbone.preprocessing.squash", preprocessing.squash)
-    if preprocessing.resize < preprocessing.size and changes:
+        resize = max(spec.image_size * changed.resize // changed.size, 1)
+        if spec.library == "module" and "resize" in spec.preprocessing:
+            resize = changed.resize  # Her module has no size of its own for this to refer to.
+        changed = replace(changed, size=spec.image_size, resize=resize)
+    if changed.resize < changed.size and own.resize >= own.size:
         raise InputError("backbone.preprocessing.resize must be at least its size.")
-    return preprocessing
+    return changed
 
 
 def _with_fitted_positions(state: State, network: Any) -> State:
     """A ViT's position embedding resampled for another image size, as timm does for its own."""
     from timm.layers import resample_abs_pos_embed
 
-    if not hasattr(network, "no_embed_class"):
+    if not hasattr(network, "no_embed_class") or "pos_embed" not in state:
         return state
     extra = 0 if network.no_embed_class else network.num_prefix_tokens
     grid = list(network.patch_embed.grid_size)
-    positions = (key for key in state if key.endswith("pos_embed") and state[key].ndim == 3)
-    return {**state} | {k: resample_abs_pos_embed(state[k], grid, None, extra) for k in positions}
-
-
-def _timm(spec: BackboneSpec, pretrained: bool) -> Built:
-    import timm
-    from huggingface_hub import try_to_load_from_cache
-
-    # Only names in timm's registry: a hub or folder name would bring a config of its own.
-    require_choice("timm model", spec.name.split(".")[0], timm.list_models())
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    try:
-        published = timm.get_pretrained_cfg(spec.name, allow_unregistered=True)
-    except RuntimeError as error:
-        tags = timm.list_pretrained(f"{spec.name.split('.')[0]}.*")
-        raise InputError(f"timm has no weights {spec.name}. It has {', '.join(tags)}.") from error
-    if pretrained and not (published and published.has_weights):
-        raise InputError(
-            f"timm has no weights for {spec.name}. "
-            "Set backbone.weights or backbone.pretrained=false."
-        )
-    options: dict[str, Any] = {} if pretrained else {"num_classes": spec.num_classes}
-    if spec.image_size and published and published.fixed_input_size:
-        options["img_size"] = spec.image_size
-    if pretrained and published and published.hf_hub_id:
-        # Weights that are here already need no word with the hub.
-        cached = try_to_load_from_cache(published.hf_hub_id.rstrip("/"), "model.safetensors")
-        if isinstance(cached, str):
-            options["pretrained_cfg_overlay"] = {"file": cached}
-    try:
-        network = timm.create_model(spec.name, pretrained=pretrained, **options)
-    except OSError as error:
-        assert published is not None
-        address = f"https://huggingface.co/{published.hf_hub_id}"
-        raise _not_downloaded(address if published.hf_hub_id else published.url, error) from error
-    config = timm.data.resolve_model_data_config(network)
-    size = config["input_size"][-1]
-    preprocessing = Preprocessing(
-        size=size,
-        resize=int(size / config["crop_pct"]),
-        squash=config["crop_mode"] == "squash",
-        interpolation=config["interpolation"],
-        mean=tuple(config["mean"]),
-        std=tuple(config["std"]),
-    )
-    head = network.get_classifier()  # type: ignore[operator]
-    return network, preprocessing, head[0] if isinstance(head, tuple) else head
-
-
-def _torchvision(spec: BackboneSpec, pretrained: bool) -> Built:
-    from torchvision import models
-
-    name, _, tag = spec.name.partition(".")
-    require_choice("torchvision model", name, models.list_models(models))
-    versions = models.get_model_weights(name).__members__
-    require_choice(f"version of {name}", tag or "DEFAULT", versions)
-    published = versions[tag or "DEFAULT"]
-    options: dict[str, Any] = {"weights": published} if pretrained else {}
-    if spec.num_classes and not pretrained:
-        options["num_classes"] = spec.num_classes
-    if name in ("googlenet", "inception_v3") and not pretrained:
-        # torchvision turns this rescaling on only when it loads the weights itself.
-        options |= {"transform_input": True, "init_weights": spec.is_random}
-    try:
-        network = models.get_model(name, **options)
-    except (OSError, RuntimeError) as error:
-        raise _not_downloaded(published.url, error) from error
-    *_, head = (n for n, m in network.named_modules() if isinstance(m, nn.Linear | nn.Conv2d))
-    if spec.num_classes == 0:
-        network.set_submodule(head, nn.Identity())
-    transform = published.transforms()
-    preprocessing = Preprocessing(
-        size=transform.crop_size[0],
-        resize=transform.resize_size[0],
-        interpolation=transform.interpolation.value,
-        mean=tuple(transform.mean),
-        std=tuple(transform.std),
-    )
-    return network, preprocessing, network.get_submodule(head)
-
-
-def _own(spec: BackboneSpec, pretrained: bool) -> Built:
-    require_choice("toposom network", spec.name, ARCHITECTURES)
-    network = ARCHITECTURES[spec.name]()
-    if pretrained and network.state_dict():
-        raise InputError(f"{spec.name} needs backbone.url, backbone.weights or pretrained=false.")
-    return network, Preprocessing(), None
-
-
-def _not_downloaded(address: object, error: Exception) -> InputError:
-    return InputError(
-        f"Could not download the weights at {address} ({first_line(error)[:80]}).\n"
-        "Save the weights file anywhere and set backbone.weights to its path."
-    )
+    return {**state, "pos_embed": resample_abs_pos_embed(state["pos_embed"], grid, None, extra)}

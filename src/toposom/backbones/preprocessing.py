@@ -1,24 +1,35 @@
 """How an image reaches a network. It travels with the weights."""
 
-from dataclasses import dataclass
+from typing import Annotated, Literal
 
 import torch
 from PIL import Image
+from pydantic import AfterValidator, FiniteFloat
 from torchvision.transforms import InterpolationMode
 from torchvision.transforms import functional as transforms
 
+from toposom.schema import Count, Positive, schema
 
-@dataclass(frozen=True)
+
+def _for_rgb(values: tuple[float, ...]) -> tuple[float, ...]:
+    if len(values) not in (1, 3):
+        raise ValueError("must have a value for each of red, green and blue")
+    return values
+
+
+@schema
 class Preprocessing:
     """The defaults are the usual ImageNet evaluation transform."""
 
-    size: int = 224
-    resize: int = 256
+    size: Count = 224
+    resize: Count = 256
     squash: bool = False
     """Resize both sides to `resize`, not just the shorter."""
-    interpolation: str = "bilinear"
-    mean: tuple[float, ...] = (0.485, 0.456, 0.406)
-    std: tuple[float, ...] = (0.229, 0.224, 0.225)
+    interpolation: Literal["nearest", "bilinear", "bicubic", "box", "hamming", "lanczos"] = (
+        "bilinear"
+    )
+    mean: Annotated[tuple[FiniteFloat, ...], AfterValidator(_for_rgb)] = (0.485, 0.456, 0.406)
+    std: Annotated[tuple[Positive, ...], AfterValidator(_for_rgb)] = (0.229, 0.224, 0.225)
 
     def photo(self, image: Image.Image) -> torch.Tensor:
         """Resized and center-cropped, as (3, size, size) bytes."""

@@ -1,91 +1,91 @@
-"""Finding, reading and strictly loading a network's weights, without running pickled code."""
+"""Finding a network among a checkpoint's tensors, and loading it strictly."""
 
-import argparse
 import hashlib
-import pickle
 import re
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any, TypeAlias
-from urllib.parse import urlparse
+from collections import Counter
+from collections.abc import Collection, Mapping
+from typing import TypeAlias
 
 import torch
-from filelock import FileLock
-from safetensors.torch import load_file
 from torch import nn
 
-from toposom.backbones.caffe import read_caffe_archive
-from toposom.downloads import download
-from toposom.errors import InputError, first_line, listed
-from toposom.folders import cache_folder
-from toposom.storage import file_digest, value_digest
+from toposom.errors import InputError, listed
 
 State: TypeAlias = Mapping[str, torch.Tensor]
 
 # Added to keys by DataParallel and torch.compile, at any depth.
 _WRAPPERS = re.compile(r"(?<![^.])(?:module|_orig_mod)\.")
-_CONTAINERS = ("state_dict", "model", "model_state_dict")
+_CONTAINERS = ("state_dict.", "model.", "model_state_dict.")
 
 
-def downloaded_weights(url: str, sha256: str | None) -> Path:
-    """The file at `url`, from the cache if it is there. `sha256` may be a prefix."""
-    # Some publishers call every file "download", so each address gets a folder of its own.
-    folder = cache_folder() / "weights" / value_digest(url)[:12]
-    path = folder / (Path(urlparse(url).path).name or "weights")
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{folder}.lock"):
-        download(url, path, f"Save that file as {path}, or set backbone.weights to its path.")
-        if sha256 and not file_digest(path).startswith(sha256):
-            path.unlink()
-            raise InputError(f"The file from {url} lacks the published SHA-256 {sha256}. Retry.")
-    return path
+def tensors_of(network: nn.Module) -> dict[str, torch.Tensor]:
+    """The state dict without any extra state that is not a tensor."""
+    return {name: t for name, t in network.state_dict().items() if isinstance(t, torch.Tensor)}
 
 
-def read_weights(path: Path) -> State:
-    """Every tensor of the checkpoint's model, by dotted name."""
-    if not path.is_file():
-        raise InputError(f"There is no weights file {path}. Check backbone.weights.")
-    if path.name.endswith((".tar.gz", ".tgz")):
-        return read_caffe_archive(path)
-    try:
-        if path.suffix == ".safetensors":
-            return load_file(path)
-        # Training scripts often save their arguments; a Namespace holds data only.
-        with torch.serialization.safe_globals([argparse.Namespace]):
-            content = torch.load(path, map_location="cpu", weights_only=True)
-    except pickle.UnpicklingError as error:
+def choose_copy(
+    network: nn.Module, state: State, source: str, wanted: str | None
+) -> tuple[State, str]:
+    """The tensors of one copy of `network` in a checkpoint, and a phrase that says which.
+
+    Args:
+        network: Its keys are looked for under every prefix.
+        state: All tensors of the checkpoint.
+        source: The file or address.
+        wanted: The copy's prefix, or whole words of it. By default the only copy in the usual
+            container, such as `state_dict`.
+    """
+    own = tensors_of(network)
+    if _are_wrapped_only(own) and _are_wrapped_only(state):
+        state = {_WRAPPERS.sub("", name): tensor for name, tensor in state.items()}
+        names = {_WRAPPERS.sub("", name): name for name in own}
+    else:
+        names = {name: name for name in own}
+    fits, copies = _fits({key: own[names[key]].shape for key in _needed(names)}, state)
+    container = next((c for c in _CONTAINERS if any(start.startswith(c) for start in fits)), "")
+    if wanted is None:
+        choices = [start for start in fits if "" in copies or start.startswith(container)]
+    elif not (choices := _matching(wanted, fits, copies, container)):
         raise InputError(
-            f"{path} is not a file of plain tensors, and pickled objects are never run. "
-            "Download it again, or save it with torch.save(model.state_dict(), PATH)."
-        ) from error
-    except Exception as error:  # A damaged file fails in many ways inside these readers.
+            f"{source} holds no such network under {wanted!r}. "
+            f"Set backbone.weights_prefix to one of {listed(map(repr, copies or fits))}."
+        )
+    prefix = max(choices, key=fits.__getitem__)
+    if len(whole := [start for start in choices if start in copies]) > 1:
         raise InputError(
-            f"{path} is damaged or holds no weights ({first_line(error)[:80]}). Replace it."
-        ) from error
-    if not isinstance(content, Mapping):
-        raise InputError(f"{path} holds a {type(content).__name__}, not a state dict.")
-    inner = (content[key] for key in _CONTAINERS if isinstance(content.get(key), Mapping))
-    return _flattened(next(inner, content))
+            f"{source} holds this network more than once, under {listed(map(repr, whole))}. "
+            "Choose one with backbone.weights_prefix."
+        )
+    others = [start for start in copies if start != prefix]
+    nested = tuple(start for start in others if start.startswith(prefix))
+    inside = (name for name in state if name.startswith(prefix) and not name.startswith(nested))
+    chosen = {names.get(key := name.removeprefix(prefix), key): state[name] for name in inside}
+    phrase = f"{source}, under {prefix!r}" if prefix or others else source
+    return chosen, f"{phrase} (it also holds {listed(map(repr, others))})" if others else phrase
 
 
-def load_weights(network: nn.Module, state: State, origin: object, prefix: str | None) -> None:
-    """Every weight of the network comes from `state`, and `state` has none to spare."""
-    own = network.state_dict()
-    names = {_WRAPPERS.sub("", name): name for name in own}
-    state = {_WRAPPERS.sub("", name): tensor for name, tensor in state.items()}
-    # Files from before torch 0.4.1 lack this counter, which evaluation does not use.
-    needed = {name for name in names if not name.endswith("num_batches_tracked")}
-    if prefix is None:
-        prefix = _find_prefix(needed, state, origin)
-    prefix = _WRAPPERS.sub("", f"{prefix.rstrip('.')}.").lstrip(".")
-    state = {name.removeprefix(prefix): t for name, t in state.items() if name.startswith(prefix)}
+def load_weights(
+    network: nn.Module, state: State, origin: str, classifiers: Collection[nn.Module] = ()
+) -> None:
+    """Every weight of the network comes from `state`, and `state` has none to spare.
+
+    But a head in the place of `classifiers` is passed over if the network is built without them.
+    """
+    own = tensors_of(network)
+    absent = tuple(
+        f"{name}."
+        for name, module in network.named_modules()
+        if module in classifiers and isinstance(module, nn.Identity)
+    )
+    state = {name: tensor for name, tensor in state.items() if not name.startswith(absent)}
+    needed = _needed(own)
     faults = {
         "Missing": sorted(needed - set(state)),
-        "Unexpected": sorted(set(state) - set(names)),
+        "Unexpected": sorted(set(state) - set(own)),
         "Of another shape": [
-            f"{name} {tuple(state[name].shape)} for {tuple(own[names[name]].shape)}"
+            f"{name} {tuple(state[name].shape)} for {tuple(own[name].shape)}"
             for name in sorted(needed & set(state))
-            if state[name].shape != own[names[name]].shape
+            if state[name].shape != own[name].shape
         ],
     }
     if found := [f"{fault}: {listed(keys, 5)}." for fault, keys in faults.items() if keys]:
@@ -93,36 +93,51 @@ def load_weights(network: nn.Module, state: State, origin: object, prefix: str |
             f"{origin} does not fit this network. {' '.join(found)}\n"
             "Check the backbone's name. For another classifier set backbone.num_classes (0: none)."
         )
-    network.load_state_dict(own | {names[name]: tensor for name, tensor in state.items()})
+    whole = network.state_dict()
+    whole.update(state)
+    network.load_state_dict(whole)
 
 
 def weights_digest(network: nn.Module) -> str:
+    """SHA-256 of the names, shapes and values of a network's weights."""
     digest = hashlib.sha256()
-    for name, tensor in sorted(network.state_dict().items()):
-        if not name.endswith("num_batches_tracked"):
-            digest.update(f"{name}{tuple(tensor.shape)}".encode())
-            digest.update(tensor.cpu().contiguous().numpy().data)
+    state = tensors_of(network)
+    for name in sorted(_needed(state)):
+        digest.update(f"{name}{tuple(state[name].shape)}".encode())
+        digest.update(state[name].cpu().contiguous().numpy().data)
     return digest.hexdigest()
 
 
-def _flattened(content: Mapping[Any, Any], prefix: str = "") -> dict[str, torch.Tensor]:
-    tensors: dict[str, torch.Tensor] = {}
-    for key, value in content.items():
-        if isinstance(value, Mapping):
-            tensors |= _flattened(value, f"{prefix}{key}.")
-        elif isinstance(value, torch.Tensor):
-            tensors[f"{prefix}{key}"] = value
-    return tensors
+def _needed(names: Collection[str]) -> set[str]:
+    # Files from before torch 0.4.1 lack this counter, which evaluation does not use.
+    return {name for name in names if not name.endswith("num_batches_tracked")}
 
 
-def _find_prefix(needed: set[str], state: State, origin: object) -> str:
-    """The start of the keys under which most of the network is found, such as `model.`."""
-    starts = {name[: dot.end()] for name in state for dot in re.finditer(r"\.", name)}
-    hits = {start: sum(start + name in state for name in needed) for start in ["", *sorted(starts)]}
-    best = [start for start, count in hits.items() if count == max(hits.values())]
-    if len(best) > 1 and needed and hits[best[0]] == len(needed):
-        raise InputError(
-            f"{origin} holds this network more than once, under {listed(map(repr, best))}. "
-            "Choose one with backbone.weights_prefix."
-        )
-    return best[0]
+def _are_wrapped_only(names: Collection[str]) -> bool:
+    """A part that is really called `module` may be all that tells two keys apart."""
+    return len({_WRAPPERS.sub("", name) for name in names}) == len(names)
+
+
+def _fits(shapes: Mapping[str, torch.Size], state: State) -> tuple[Counter[str], list[str]]:
+    """How well the tensors under each prefix match by name and shape, and the whole copies."""
+    named, fits = Counter({"": 0}), Counter({"": 0})
+    for name, tensor in state.items():
+        for cut in [0, *(dot.end() for dot in re.finditer(r"\.", name))]:
+            if name[cut:] in shapes:
+                named[name[:cut]] += 1
+                fits[name[:cut]] += 1 + (tensor.shape == shapes[name[cut:]])
+    best = max(fits.values())
+    return fits, [start for start in fits if named[start] == len(shapes) and fits[start] == best]
+
+
+def _matching(
+    wanted: str, starts: Collection[str], copies: Collection[str], container: str
+) -> list[str]:
+    """The copies at `wanted`, or else the prefixes under it, or else those with it as a word."""
+    words = _WRAPPERS.sub("", f"{wanted.rstrip('.')}.").lstrip(".")
+    under = f"(?:{re.escape(container)})?{re.escape(words)}"
+    word = f"(?:.*[._])?{re.escape(words[:-1])}[._]"
+    for pattern, among in ((f"{under}$", copies), (under, starts), (word, starts)):
+        if found := [start for start in among if re.match(pattern, start)]:
+            return found
+    return []

@@ -7,6 +7,7 @@ recorded after they were written. So an interrupted entry and a damaged one are 
 import json
 import os
 import shutil
+import tempfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -16,9 +17,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from toposom.arrays import Array
+from toposom.cache_access import locked, writing_to_cache
 from toposom.errors import InputError
 from toposom.folders import cache_folder
 from toposom.storage import value_digest, write_json
@@ -59,7 +61,7 @@ class Entry:
             checksums = np.fromfile(self._checksums, dtype="<u8")
             with self._values.open("rb") as file:
                 found = [_checksum(file.read(self._bytes_of(c))) for c in range(self.chunks)]
-        except FileNotFoundError:
+        except (FileNotFoundError, PermissionError):
             return set(range(self.chunks))
         whole = (c for c, (a, b) in enumerate(zip(found, checksums, strict=False)) if a == b)
         return set(range(self.chunks)) - set(whole)
@@ -73,13 +75,13 @@ class Entry:
 
     def filled_by(self, compute: Callable[[], Array]) -> Array:
         """The entry's values, for a small result that is computed all at once."""
-        features_folder().mkdir(parents=True, exist_ok=True)
-        with lock_of(self.folder):
-            if self.missing_chunks():
-                values = compute()
-                for chunk in range(self.chunks):
-                    self.write_chunk(chunk, values[chunk * CHUNK : (chunk + 1) * CHUNK])
-            return np.array(self.open())
+        if self.missing_chunks():
+            with locked(self.folder):
+                if self.missing_chunks():  # Another job may have held the lock to fill it.
+                    values = compute()
+                    for chunk in range(self.chunks):
+                        self.write_chunk(chunk, values[chunk * CHUNK : (chunk + 1) * CHUNK])
+        return np.array(self.open())
 
     def open(self) -> Array:
         return np.memmap(self._values, dtype="<f4", mode="r", shape=self.shape)
@@ -101,7 +103,10 @@ class Entry:
 
 
 def require_disk_space(needed: int) -> None:
-    features_folder().mkdir(parents=True, exist_ok=True)
+    """Refuse unless the cache can be written, and has room for `needed` bytes."""
+    with writing_to_cache():
+        features_folder().mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=features_folder()).close()
     free = shutil.disk_usage(features_folder()).free
     if needed > free:
         raise InputError(
@@ -120,13 +125,9 @@ def stored_entries() -> Iterator[tuple[str, Path]]:
         yield title, folder
 
 
-def lock_of(folder: Path) -> FileLock:
-    return FileLock(f"{folder}.lock")
-
-
 def remove_unless_busy(folder: Path) -> bool:
     try:
-        with lock_of(folder).acquire(blocking=False):
+        with locked(folder, wait=False):
             shutil.rmtree(folder)
     except Timeout:
         return False

@@ -1,29 +1,28 @@
 """Running a backbone over an image set, once."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, nullcontext
 from dataclasses import asdict, dataclass
-from multiprocessing import current_process
-from pathlib import Path
+from typing import Literal
 
-import psutil
 import torch
-from torch.utils.data import DataLoader, Dataset
 
 from toposom.arrays import Array
 from toposom.backbones.backbone import Backbone, Tap
-from toposom.backbones.preprocessing import Preprocessing
-from toposom.data.decoding import Color, read_image, require_readable
+from toposom.cache_access import locked
+from toposom.data.decoding import read_image, require_readable
 from toposom.data.image_set import ImageSet
-from toposom.errors import InputError, require_choice, require_count
-from toposom.features.cache import CHUNK, Entry, features_folder, lock_of, require_disk_space
+from toposom.errors import InputError
+from toposom.features.cache import CHUNK, Entry, require_disk_space
+from toposom.features.loading import default_workers, loaded_batches
 from toposom.parallel import ALONE, Team
+from toposom.precision import exact_float32
 from toposom.progress import notice, progress
+from toposom.schema import Count, Natural, schema
 
-RECIPE_VERSION = 1
+RECIPE_VERSION = 2
 """Raise it when a change to decoding or extraction changes features."""
-PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+Precision = Literal["float32", "bfloat16", "float16"]
 CPU = torch.device("cpu")
 
 
@@ -36,28 +35,32 @@ class Request:
     normalize: bool = True
 
 
-@dataclass(frozen=True)
+@schema
 class Extractor:
-    backbone: Backbone
-    precision: str = "float32"
-    batch_size: int | None = None
-    workers: int | None = None
+    """Features of image sets, through the cache.
 
-    def __post_init__(self) -> None:
-        require_choice("features.precision", self.precision, PRECISIONS)
-        if self.batch_size is not None:
-            require_count("features.batch_size", self.batch_size)
-        if self.workers is not None:
-            require_count("features.workers", self.workers, least=0)
+    Args:
+        backbone: It is moved to the device that extracts.
+        precision: Of the network's arithmetic. Features are stored as float32.
+        batch_size: Images a pass; by default 8 on a CPU and 64 on a GPU.
+        workers: Threads that decode images ahead of the network; by default from the cores.
+    """
+
+    backbone: Backbone
+    precision: Precision = "float32"
+    batch_size: Count | None = None
+    workers: Natural | None = None
 
     def entry(self, request: Request, tap: Tap) -> Entry:
+        """The place in the cache, named by all that the features depend on."""
         spec, images = self.backbone.spec, request.images
         recipe = {
             "version": RECIPE_VERSION,
             "images": [images.digest, images.background, request.whole, request.normalize],
             "network": [spec.library, spec.name, self.backbone.digest, self.precision],
+            "code": [self.backbone.code_digest, spec.quick_gelu],
             "preprocessing": asdict(self.backbone.preprocessing),
-            "layer": [tap.layer.name, tap.pool],
+            "layer": [tap.layer.name, tap.layer.layout, tap.pool],
         }
         title = f"{images.name}: {spec.name} {tap.layer.name} ({tap.pool})"
         return Entry.of(recipe, (len(images), *tap.shape), title)
@@ -81,14 +84,14 @@ class Extractor:
     ) -> dict[Tap, Array]:
         """Memory-mapped features for each tap. The backbone runs only on what the cache lacks."""
         entries = {tap: self.entry(request, tap) for tap in request.taps}
-        features_folder().mkdir(parents=True, exist_ok=True)
         with ExitStack() as locks:
             missing = {}
-            if team.leads:
+            # Whole entries need no lock, so a cache that cannot be written still serves.
+            if team.leads and (short := {t: e for t, e in entries.items() if e.missing_chunks()}):
                 # In one order for all jobs, so that two cannot wait for each other.
-                for folder in sorted({entry.folder for entry in entries.values()}):
-                    locks.enter_context(lock_of(folder))
-                missing = {tap: entry.missing_chunks() for tap, entry in entries.items()}
+                for folder in sorted({entry.folder for entry in short.values()}):
+                    locks.enter_context(locked(folder))
+                missing = {tap: entry.missing_chunks() for tap, entry in short.items()}
             missing = {tap: chunks for tap, chunks in team.leaders(missing).items() if chunks}
             if missing:
                 self._fill(request, entries, missing, device, team)
@@ -124,14 +127,17 @@ class Extractor:
         rows = [_images_of({chunk}, len(request.images)) for chunk in chunks]
         batches = [[part[i : i + size] for i in range(0, len(part), size)] for part in rows]
         images = request.images
-        loader = DataLoader(
-            _Pixels(images.paths, images.background, self.backbone.preprocessing, request.whole),
-            batch_sampler=[batch for part in batches for batch in part],
-            num_workers=_default_workers(device) if self.workers is None else self.workers,
-            pin_memory=device.type == "cuda",
-        )
-        self.backbone.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        loaded = iter(loader)
+        preprocessing = self.backbone.preprocessing
+
+        def pixels(index: int) -> torch.Tensor:
+            image = read_image(images.paths[index], images.background)
+            if request.whole:
+                return preprocessing.stimulus(image, images.background)
+            return preprocessing.photo(image)
+
+        workers = default_workers(device) if self.workers is None else self.workers
+        loaded = loaded_batches(pixels, [batch for part in batches for batch in part], workers)
+        self.backbone.to(device, memory_format=self.backbone.memory_format)  # type: ignore[call-overload]
         for chunk, part in zip(chunks, batches, strict=True):
             outputs = [self._features(next(loaded), taps, request.normalize, device) for _ in part]
             features = [torch.cat(column).float().cpu() for column in zip(*outputs, strict=True)]
@@ -147,38 +153,13 @@ class Extractor:
     def _features(
         self, pixels: torch.Tensor, taps: list[Tap], normalize: bool, device: torch.device
     ) -> list[torch.Tensor]:
+        pixels = pixels.pin_memory() if device.type == "cuda" else pixels
         images = pixels.to(device, non_blocking=True).div(255)
         reduced = self.precision != "float32"
-        # cuDNN would otherwise convolve in TF32, and share cache entries with exact features.
-        with (
-            torch.backends.cudnn.flags(enabled=True, allow_tf32=False),
-            torch.autocast(device.type, PRECISIONS[self.precision]) if reduced else nullcontext(),
-        ):
+        dtype = getattr(torch, self.precision)
+        with exact_float32(), torch.autocast(device.type, dtype) if reduced else nullcontext():
             return self.backbone(images, taps, normalize)
-
-
-@dataclass(frozen=True)
-class _Pixels(Dataset[torch.Tensor]):
-    paths: list[Path]
-    background: Color
-    preprocessing: Preprocessing
-    whole: bool
-
-    def __getitem__(self, index: int) -> torch.Tensor:
-        image = read_image(self.paths[index], self.background)
-        if self.whole:
-            return self.preprocessing.stimulus(image, self.background)
-        return self.preprocessing.photo(image)
 
 
 def _images_of(chunks: set[int], count: int) -> list[int]:
     return [i for c in sorted(chunks) for i in range(c * CHUNK, min((c + 1) * CHUNK, count))]
-
-
-def _default_workers(device: torch.device) -> int:
-    """On a CPU the network needs the cores more than decoding does."""
-    if current_process().daemon:
-        return 0
-    process = psutil.Process()
-    cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
-    return min(8, cores // 8 if device.type == "cpu" else cores - 1)

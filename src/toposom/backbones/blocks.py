@@ -1,0 +1,54 @@
+"""The steps in which a network is built, for mapping it at every depth."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from torch import nn
+
+from toposom.backbones.layers import Layer
+
+_LISTS = (nn.Sequential, nn.ModuleList)
+_WEIGHTED = (nn.Conv2d, nn.Linear, nn.MultiheadAttention)
+
+
+def block_layers(network: nn.Module, layers: Sequence[Layer]) -> list[Layer]:
+    """Of `layers`, the outputs of the network's blocks; if it has none, its activations."""
+    blocks = _blocks_in(network)
+    while len(blocks) == 1:  # A wrapper around the real network.
+        blocks = _blocks_in(blocks[0])
+    first_outputs: dict[tuple[str, int], Layer] = {}
+    for layer in layers:
+        if network.get_submodule(layer.module) in blocks:
+            first_outputs.setdefault((layer.module, layer.call), layer)
+    return [*first_outputs.values()] if len(first_outputs) > 1 else _activations(network, layers)
+
+
+def _blocks_in(module: nn.Module) -> list[nn.Module]:
+    found = []
+    for child in module.children():
+        is_block = _is_composite(child) and not any(map(_is_stack, child.modules()))
+        found += [child] if is_block else _blocks_in(child)
+    return found
+
+
+def _is_composite(module: nn.Module) -> bool:
+    """It has a `forward` of its own that joins several layers with weights."""
+    own = type(module).forward not in (nn.Sequential.forward, nn.Module.forward)
+    return own and sum(isinstance(each, _WEIGHTED) for each in module.modules()) > 1
+
+
+def _is_stack(module: nn.Module) -> bool:
+    """A list of blocks, and not the layers of one block, of which one may be composite."""
+    items = [*module.children()] if isinstance(module, _LISTS) else []
+    return bool(items) and sum(map(_is_composite, items)) >= min(2, len(items))
+
+
+def _activations(network: nn.Module, layers: Sequence[Layer]) -> list[Layer]:
+    """For each layer with weights, the nonlinearity after it if that is a module, else itself."""
+    modules = [network.get_submodule(layer.module) for layer in layers]
+    starts = [i for i, module in enumerate(modules) if isinstance(module, _WEIGHTED)]
+    found = []
+    for start, end in pairwise([*starts, len(layers)]):
+        active = (i for i in range(start, end) if "activation" in type(modules[i]).__module__)
+        found.append(layers[next(active, start)])
+    return found

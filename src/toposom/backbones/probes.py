@@ -1,0 +1,49 @@
+"""Made-up images, and what a layer's response to them shows of its locations."""
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+AGREEMENT = 0.9
+"""The share of a layer's outer locations that must belong to the right corner."""
+
+
+def probe_images(count: int, size: int) -> torch.Tensor:
+    """(count, 3, size, size) float64 in 0..1, with coarse and fine detail, alike everywhere."""
+    images = []
+    for number in range(count):
+        # Checkpoints hold features of these images, and NumPy keeps this generator as it is.
+        random = np.random.RandomState(number)
+        noise = (torch.from_numpy(random.rand(1, 3, side, side)) for side in (4, 16, 64))
+        scales = [functional.interpolate(each, size, mode="bilinear") for each in noise]
+        images.append(torch.cat(scales).mean(0) * 2 - 0.5)
+    return torch.stack(images).clamp(0, 1)
+
+
+def corner_images(size: int) -> torch.Tensor:
+    """(5, 3, size, size): an image, and the same with each of its corners changed."""
+    plain, other = probe_images(2, size).float()
+    masks = _corner_masks(size, size // 3)[:, None]
+    return torch.cat([plain[None], torch.where(masks, other.round(), plain)])
+
+
+def follows_image(grids: torch.Tensor) -> bool:
+    """Whether each corner of (5, channels, side, side) `grids` answers to its own of the image.
+
+    Late blocks change everywhere, some locations far more than others, and some corners matter
+    more than others. So a location is only asked which corner changes it most, on equal terms.
+    """
+    change = (grids[1:] - grids[:1]).norm(dim=1)
+    share = change / change.sum(0).clamp_min(1e-30)
+    share = share / share.mean((1, 2), keepdim=True).clamp_min(1e-30)
+    masks = _corner_masks(grids.shape[-1], grids.shape[-1] // 4).to(grids.device)
+    asked = masks & (change.amax(0) > 0)
+    right = asked & (share == share.amax(0))
+    return bool(right.sum() >= AGREEMENT * asked.sum().clamp_min(1))
+
+
+def _corner_masks(size: int, reach: int) -> torch.Tensor:
+    """(4, size, size), each true within `reach` of one corner."""
+    mask = torch.zeros(size, size, dtype=torch.bool)
+    mask[: max(reach, 1), : max(reach, 1)] = True
+    return torch.stack([mask, mask.flip(1), mask.flip(0), mask.flip(0, 1)])

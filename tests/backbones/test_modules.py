@@ -1,0 +1,293 @@
+"""A user's own nn.Module as the backbone."""
+
+import copy
+import sys
+import threading
+from collections import OrderedDict
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import pytorch_lightning as pl
+import timm
+import torch
+import torchvision
+from support import ROOT
+from torch import nn
+
+from toposom import InputError
+from toposom.backbones.backbone import Backbone
+from toposom.backbones.factory import build_backbone
+from toposom.backbones.saved import describe_backbone, restore_backbone
+from toposom.backbones.spec import BackboneSpec
+from toposom.experiment.presets import backbone_spec
+
+SPEC = BackboneSpec("module", "module", image_size=16)
+IMAGES = torch.rand(3, 3, 16, 16, generator=torch.Generator().manual_seed(0))
+
+
+class Net(nn.Module):
+    def __init__(self, ending=lambda hidden, logits: logits, temperature=1.0):
+        super().__init__()
+        self.fc = nn.Linear(6 * 7 * 7, 5)  # Made first and called last.
+        self.conv, self.norm = nn.Conv2d(3, 6, 3, 2), nn.BatchNorm2d(6)
+        self.hidden = nn.Linear(6 * 7 * 7, 6 * 7 * 7)
+        self.ending, self.temperature = ending, temperature
+
+    def embed(self, x):
+        return self.hidden(self.norm(self.conv(x)).view(len(x), -1)).relu() / self.temperature
+
+    def forward(self, x):
+        hidden = self.embed(x)
+        return self.ending(hidden, self.fc(hidden))
+
+
+def read(backbone, layer="penultimate", pool="mean"):
+    return backbone(IMAGES, [backbone.tap(layer, pool)], normalize=False)[0]
+
+
+def test_the_callers_module_stays_as_it_is():
+    module = Net().double()
+    before = copy.deepcopy(module.state_dict())
+    for given in (module, lambda: module):
+        backbone = Backbone.of(given, image_size=16, mean=[0.5] * 3, std=[0.25] * 3).half()
+    assert all(each.training for each in module.modules())
+    assert all(each.requires_grad for each in module.parameters())
+    torch.testing.assert_close(module.state_dict(), before, atol=0, rtol=0)
+    (found,) = backbone.float()(IMAGES, [backbone.tap("penultimate")])
+    expected = module.float().eval().embed((IMAGES - 0.5) / 0.25)
+    torch.testing.assert_close(found, expected, atol=0.01, rtol=0.01)
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        lambda hidden, logits: logits,
+        lambda hidden, logits: logits.log_softmax(1),
+        lambda hidden, logits: (logits, hidden),
+        lambda hidden, logits: {"features": [hidden], "logits": logits, "loss": None},
+    ],
+)
+def test_penultimate_is_what_a_clear_classifier_receives(ending):
+    module = Net(ending).eval()
+    torch.testing.assert_close(read(Backbone.of(module, image_size=16)), module.embed(IMAGES))
+
+
+@pytest.mark.parametrize("last", [torch.relu_, nn.functional.normalize])
+def test_penultimate_is_otherwise_the_output(last):
+    module = Net(lambda hidden, logits: last(logits)).eval()
+    torch.testing.assert_close(read(Backbone.of(module, image_size=16)), module(IMAGES))
+
+
+def test_several_outputs_are_named_and_none_is_taken_for_penultimate():
+    class Colors(nn.Module):
+        def forward(self, x):
+            return {"mean": x.mean((2, 3)), "edges": (x - x.roll(1, 2), x - x.roll(1, 3))}
+
+    backbone = Backbone.of(Colors(), image_size=16)
+    assert torch.equal(read(backbone, "output@edges@1", "grid"), IMAGES - IMAGES.roll(1, 3))
+    with pytest.raises(InputError, match=r"aliases\.penultimate.*output@mean"):
+        backbone.tap("penultimate")
+    named = build_backbone(replace(SPEC, aliases={"penultimate": "output@mean"}), module=Colors)
+    assert torch.equal(read(named), IMAGES.mean((2, 3)))
+    assert named.blocks() == {"penultimate": 1}
+
+
+def test_a_transformer_with_a_class_token_and_the_batch_second():
+    class Transformer(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.patches, self.token = nn.Conv2d(3, 8, 4, 4), nn.Parameter(torch.randn(1, 1, 8))
+            self.blocks = nn.Sequential(*(nn.TransformerEncoderLayer(8, 2, 16) for _ in range(2)))
+
+        def tokens(self, x):
+            patches = self.patches(x).flatten(2).permute(2, 0, 1)
+            return self.blocks(torch.cat([self.token.expand(1, len(x), 8), patches]))
+
+        def forward(self, x):
+            return self.tokens(x)[0]
+
+    backbone = build_backbone(SPEC, module=Transformer)
+    assert list(backbone.blocks()) == ["blocks.0", "blocks.1", "penultimate"]
+    expected = backbone.network.tokens(IMAGES)[1:].permute(1, 2, 0).unflatten(2, (4, 4))
+    torch.testing.assert_close(read(backbone, "blocks.1", "grid"), expected)
+
+
+def test_the_blocks_of_plain_and_of_wrapped_networks():
+    plain = nn.Sequential(
+        *(nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.ReLU(), nn.MaxPool2d(2)),
+        *(nn.Conv2d(4, 6, 3), nn.GELU(), nn.Flatten(), nn.LazyLinear(9), nn.ReLU()),
+        nn.Linear(9, 2),
+    )
+    assert list(Backbone.of(plain, image_size=16).blocks()) == ["2", "5", "8", "penultimate"]
+    assert list(Backbone.of(Net, image_size=16).blocks()) == ["conv", "hidden", "penultimate"]
+    wrapped = nn.DataParallel(nn.Sequential(OrderedDict(net=torchvision.models.resnet18())))
+    blocks = list(Backbone.of(wrapped, image_size=32).blocks())
+    assert (len(blocks), blocks[0], blocks[-2]) == (9, "net.layer1.0", "net.layer4.1")
+
+
+def test_a_timm_model_brings_its_preprocessing():
+    module = timm.create_model("test_vit")
+    assert Backbone.of(module).preprocessing.mean == module.pretrained_cfg["mean"] == (0.5,) * 3
+
+
+def test_a_hook_that_speaks_of_self_feeds_the_copy():
+    class Hooked(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.conv = nn.Conv2d(3, 4, 3)
+            self.conv.register_forward_hook(lambda *call: setattr(self, "kept", call[-1]))
+
+        def forward(self, x):
+            self.conv(x)
+            return self.kept.mean((2, 3))
+
+    module = Hooked()
+    expected = module(IMAGES)
+    module(torch.zeros_like(IMAGES))
+    torch.testing.assert_close(read(Backbone.of(module, image_size=16)), expected)
+
+
+def test_a_module_that_cannot_be_copied_needs_a_function():
+    def make():
+        module = Net()
+        module.lock = threading.Lock()
+        return module
+
+    with pytest.raises(InputError, match="Give a function"):
+        Backbone.of(make(), image_size=16)
+    assert read(Backbone.of(make, image_size=16)).shape == (3, 294)
+
+
+def test_built_weights_repeat_with_the_seed_and_the_origin_says_so():
+    a, b, c = (build_backbone(replace(SPEC, seed=seed), module=Net) for seed in (0, 0, 1))
+    assert (a.digest, a.code_digest) == (b.digest, b.code_digest)
+    assert a.digest != c.digest
+    assert (c.spec.name, c.origin) == (
+        "Net",
+        "as the module's code built them with seed 1, from no file",
+    )
+
+
+def test_weights_from_her_lightning_checkpoint():
+    class Training(pl.LightningModule):
+        def __init__(self):
+            super().__init__()
+            self.model, self.loss = Net(), nn.CrossEntropyLoss(torch.ones(5))
+
+        def forward(self, x):
+            return self.model(x)
+
+    trained = Training().eval()
+    torch.save({"state_dict": trained.state_dict(), "hparams": {"out": Path()}}, "last.ckpt")
+    for make, prefix in ((Net, "state_dict.model."), (Training, "state_dict.")):
+        backbone = Backbone.of(make, image_size=16, weights=Path("last.ckpt"))
+        assert backbone.origin == f"last.ckpt, under '{prefix}'"
+        torch.testing.assert_close(read(backbone), trained.model.embed(IMAGES))
+
+
+def test_a_part_that_is_really_called_module_is_loaded():
+    def make():
+        return nn.Sequential(
+            OrderedDict(
+                conv=nn.Conv2d(3, 3, 1), module=nn.Sequential(OrderedDict(conv=nn.Conv2d(3, 3, 1)))
+            )
+        )
+
+    trained = make()
+    torch.save(trained.state_dict(), "w.pth")
+    backbone = Backbone.of(make, image_size=16, weights="w.pth")
+    torch.testing.assert_close(read(backbone, "output", "grid"), trained(IMAGES))
+
+
+# Each limit is far above any response to the probe images, so only the code shows its edit.
+SOURCE = """
+import torch, lab_helpers
+from torch import nn
+LIMIT, CALLS, SETTINGS = 1001, [], {"gain": 2}
+def capped(x):
+    return x.clamp(max=1002)
+class Part(nn.Module):
+    ceiling = 1003
+    def forward(self, x):
+        return x.clamp(max=1004).clamp(max=self.ceiling)
+class Net(nn.Module):
+    count = 0
+    def __init__(self, top=1005):
+        super().__init__()
+        self.conv, self.part, self.top = nn.Conv2d(3, 4, 3, stride=1), Part(), top
+        self.act, self.last = nn.Hardtanh(-1006, 2000), lambda x: x.clamp(max=1007)
+    @torch.no_grad()
+    def forward(self, x):
+        CALLS.append(len(x))
+        Net.count += 1
+        x = self.last(self.act(self.part(capped(self.conv(x))))) * SETTINGS["gain"]
+        return lab_helpers.limited(x).clamp(max=LIMIT).clamp(max=self.top).clamp(max=1008)
+"""
+HELPERS = "def limited(x):\n    return x.clamp(max=1009)\n"
+
+
+@pytest.fixture
+def defined(monkeypatch):
+    """Defines the network as a notebook's cell does: there is no source to read."""
+
+    def define(old="", new=""):
+        monkeypatch.setitem(sys.modules, "lab_helpers", type(sys)("lab_helpers"))
+        exec(HELPERS.replace(old, new), vars(sys.modules["lab_helpers"]))
+        names = {"__name__": "notebook"}
+        exec(SOURCE.replace(old, new), names)
+        return names["Net"]
+
+    return define
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [*((str(n), "999") for n in range(1001, 1010)), ("stride=1", "stride=2"), (": 2", ": 3")],
+)
+def test_any_edit_changes_the_code_digest(defined, edit):
+    before, after = (build_backbone(SPEC, module=defined(*each)) for each in ((), edit))
+    assert before.digest == after.digest
+    assert before.code_digest != after.code_digest
+
+
+def test_comments_and_counters_do_not(defined):
+    kinds = [defined()] * 2 + [defined("class Net", "# Mine.\n\nclass Net")]
+    assert len({build_backbone(SPEC, module=kind).code_digest for kind in kinds}) == 1
+    assert build_backbone(backbone_spec("pixels")).code_digest is None
+
+
+@pytest.mark.parametrize("from_a_file", [False, True])
+def test_a_record_needs_the_same_module_again(from_a_file):
+    trained = Net().eval()
+    torch.save(trained.state_dict(), "w.pth")
+    spec = replace(SPEC, weights="w.pth" if from_a_file else None, model={"_target_": "os.mkdir"})
+    backbone = build_backbone(spec, module=trained)
+    torch.save(describe_backbone(backbone, backbone.tap("penultimate")), "record.pt")
+    record = torch.load("record.pt", weights_only=True)
+    assert ("backbone_state" in record) != from_a_file
+    restored, _ = restore_backbone(record, module=Net())
+    torch.testing.assert_close(read(restored), trained.embed(IMAGES))
+    with pytest.raises(InputError, match="Give it again"):
+        restore_backbone(record)
+    with pytest.raises(InputError, match="other features"):
+        restore_backbone(record, module=Net(temperature=1.01))
+    with pytest.raises(InputError, match="does not fit"):
+        restore_backbone(record, module=nn.Conv2d(3, 3, 1))
+
+
+def test_the_preset_takes_a_target():
+    spec = backbone_spec("module", ["backbone.model._target_=lab.Net", "backbone.image_size=16"])
+    assert spec.model == {"_target_": "lab.Net"}
+    assert read(build_backbone(spec, module=Net)).shape == (3, 294)
+    with pytest.raises(InputError, match="takes no module"):
+        build_backbone(backbone_spec("pixels"), module=Net)
+    with pytest.raises(InputError, match=r"Net cannot take RGB images of 224 pixels"):
+        Backbone.of(Net)
+
+
+def test_the_manuals_snippet():
+    text = (ROOT / "docs/backbones.md").read_text(encoding="utf-8")
+    names = {}
+    exec(text.split("```python")[1].split("```")[0], names)
+    assert names["features"].shape == (4, 8)

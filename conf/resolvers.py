@@ -37,7 +37,9 @@ def job_folder(*, _root_: Any) -> str:
 def own_overrides(hydra: Any) -> dict[str, str]:
     """This job's values, by key."""
     parsed = _parsed(list(hydra.overrides.task))
-    return {key: (each.input_line or "").partition("=")[2].strip("'") for key, each in parsed.items()}
+    return {
+        key: (each.input_line or "").partition("=")[2].strip("'") for key, each in parsed.items()
+    }
 
 
 def sweep_values(hydra: Any) -> dict[str, list[str]] | None:
@@ -48,7 +50,9 @@ def sweep_values(hydra: Any) -> dict[str, list[str]] | None:
     whole = OmegaConf.load(Path(hydra.sweep.dir) / "multirun.yaml").hydra
     presets = [f"{key}={value}" for key, value in (whole.sweeper.get("params") or {}).items()]
     return {
-        key: [] if isinstance(each.value(), Glob) else [v.strip("'") for v in each.sweep_string_iterator()]
+        key: []
+        if isinstance(each.value(), Glob)
+        else [v.strip("'") for v in each.sweep_string_iterator()]
         for key, each in _parsed([*presets, *whole.overrides.task]).items()
         if each.is_discrete_sweep()
     }

@@ -88,8 +88,13 @@ def evaluate(
     analyses = chosen_analyses(config.analyses, config.stimuli)
     sheet, inputs = response_inputs(saved, config.stimuli)
     joined = {each.images.name: each.extract(CPU, ALONE) for each in inputs.stimuli}
-    counts = {"permutations": config.evaluation.permutations, "bootstrap": config.evaluation.bootstrap}
-    evidence = Evidence(joined, {"sheet": without_dead_units(sheet, joined)}, seed=config.seed, **counts)
+    counts: dict[str, Any] = {
+        "permutations": config.evaluation.permutations,
+        "bootstrap": config.evaluation.bootstrap,
+    }
+    evidence = Evidence(
+        joined, {"sheet": without_dead_units(sheet, joined)}, seed=config.seed, **counts
+    )
     record = RunRecord(
         "evaluate",
         inputs.name,
@@ -112,10 +117,16 @@ def evaluate(
             record = save_run(stored, record, results, outcome, draw_figures(plots, stored.figures))
     if outcome.failures:
         raise InputError(listed(f"{name} failed: {why}" for name, why in outcome.failures.items()))
-    return Run(replace(record, status="complete", skipped=outcome.skipped), results, stored and stored.path)
+    return Run(
+        replace(record, status="complete", skipped=outcome.skipped),
+        results,
+        stored.path if stored else None,
+    )
 
 
-def _saved(responses: Any, positions: Any, labels: Any, folder: str | Path | None) -> SavedResponses:
+def _saved(
+    responses: Any, positions: Any, labels: Any, folder: str | Path | None
+) -> SavedResponses:
     origin = Path(folder).name if folder else "responses"
     if isinstance(responses, str | Path):
         arrays, origin = read_arrays(responses), str(responses)
@@ -127,7 +138,9 @@ def _saved(responses: Any, positions: Any, labels: Any, folder: str | Path | Non
         raise InputError("`labels` is for a single array. Sets are labelled by their files' names.")
     saved = SavedResponses(arrays | ({} if positions is None else {"positions": positions}), origin)
     if not saved.sets:
-        raise InputError(f"{origin} needs, for some set, both SET and SET_files; it has {listed(arrays)}.")
+        raise InputError(
+            f"{origin} needs, for some set, both SET and SET_files; it has {listed(arrays)}."
+        )
     return saved
 
 
@@ -135,5 +148,7 @@ def _labelled(name: str, values: Any, labels: Sequence[object] | None) -> dict[s
     """An array under names whose folders are its rows' labels."""
     if labels is None or len(labels) != len(values):
         raise InputError(f"Give `labels`, one for each of the {len(values)} rows.")
-    names = (f"{str(label).replace('/', '∕')}/{row}" for row, label in enumerate(np.asarray(labels)))
+    names = (
+        f"{str(label).replace('/', '∕')}/{row}" for row, label in enumerate(np.asarray(labels))
+    )
     return {name: values, f"{name}_files": np.array(list(names))}

@@ -56,7 +56,9 @@ class SavedMap:
                 raise InputError(f"it has format version {version}. Upgrade toposom to open it.")
             weight, mean = state["codebook.weight"], state["codebook.mean"]
             if not weight.numel():
-                raise InputError("it was saved before the end of the first epoch, and holds no map.")
+                raise InputError(
+                    "it was saved before the end of the first epoch, and holds no map."
+                )
             return cls(
                 Codebook(Grid(*saved["shape"]), weight, mean, readout or saved["readout"]),
                 FitHistory(**saved["trace"]) if saved["trace"] else None,

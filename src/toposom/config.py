@@ -95,7 +95,10 @@ class Config:
         plain = pydantic.TypeAdapter(type(self)).dump_python(self, mode="json", warnings=False)
         rule: Any = self.learning_rule
         units = None if self.map.shape else self.map.unit_count
-        return plain | {"rule": plain["rule"] | asdict(rule), "map": plain["map"] | {"units": units}}
+        return plain | {
+            "rule": plain["rule"] | asdict(rule),
+            "map": plain["map"] | {"units": units},
+        }
 
 
 @schema

@@ -47,7 +47,9 @@ class SavedResponses:
         """The responses to each set that `specs` describes, in the order of its images."""
         if absent := [name for name in specs if name not in self.sets]:
             hint = suggestion(absent[0], self.sets) if self.sets else ""
-            raise InputError(f"{self.origin} needs the arrays {absent[0]} and {absent[0]}_files. {hint}")
+            raise InputError(
+                f"{self.origin} needs the arrays {absent[0]} and {absent[0]}_files. {hint}"
+            )
         if unused := [name for name in self.sets if name not in specs]:
             notice(f"Left out, as they are not among the stimuli: {listed(unused)}.")
         return [self._joined(name, spec, units) for name, spec in specs.items()]
@@ -125,15 +127,19 @@ def layer_as_sheet(
 
 def without_dead_units(sheet: Sheet, stimuli: Mapping[str, SetFeatures]) -> Sheet:
     """Masks the units that are NaN or the same for all images. Other NaNs are refused."""
-    sets = {n: s.features.reshape(len(s.images), -1) for n, s in stimuli.items() if s.features is not None}
+    sets = {
+        n: s.features.reshape(len(s.images), -1)
+        for n, s in stimuli.items()
+        if s.features is not None
+    }
     if not sets:
         return sheet
     absent = np.all([np.isnan(values).all(0) for values in sets.values()], axis=0)
     for name, values in sets.items():
         if len(faulty := np.flatnonzero(~np.isfinite(values).all(0) & ~absent)):
             raise InputError(
-                f"Unit(s) {listed(faulty)} have NaN or infinite responses to some images of {name}. "
-                "To mask a unit, make all its responses NaN."
+                f"Unit(s) {listed(faulty)} have NaN or infinite responses to some images of "
+                f"{name}. To mask a unit, make all its responses NaN."
             )
     ends = np.array([end(values, axis=0) for values in sets.values() for end in (np.min, np.max)])
     live = ~absent & (ends.max(0) > ends.min(0))
@@ -146,7 +152,9 @@ def _positions(arrays: Mapping[str, Any], origin: object) -> Array:
     for key in POSITION_KEYS:
         if key in arrays:
             return as_array(arrays[key])
-    raise InputError(f"{origin} has no array `positions` of shape (units, 2), only {listed(arrays)}.")
+    raise InputError(
+        f"{origin} has no array `positions` of shape (units, 2), only {listed(arrays)}."
+    )
 
 
 def _rows_of(images: ImageSet, names: list[str], where: str) -> list[int]:
@@ -171,6 +179,6 @@ def _require_distinct(images: ImageSet, values: Array, where: str) -> None:
             alike[array_digest([row])].append(file)
     if copies := [" = ".join(files) for files in alike.values() if len(files) > 1]:
         raise InputError(
-            f"In {where}, some images have the very same responses, as copies do: {listed(copies, 3)}. "
-            "Keep one of each, or give the set's root so that the images can be compared."
+            f"In {where}, some images have the very same responses, as copies do: "
+            f"{listed(copies, 3)}. Keep one of each, or give the set's root, with its images."
         )

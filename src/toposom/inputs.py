@@ -52,11 +52,15 @@ class Inputs:
         """For a model whose own units lie on `sheet`."""
         where = "on a grid of {} × {}".format(*sheet.shape) if sheet.shape else "at given positions"
         digests = {**self.digests, "positions": array_digest([sheet.positions])}
-        return replace(self, model=f"{self.model}, {len(sheet.positions)} units {where}", digests=digests)
+        return replace(
+            self, model=f"{self.model}, {len(sheet.positions)} units {where}", digests=digests
+        )
 
     def check(self) -> None:
         """Refuse what would fail in the middle of extraction."""
-        pending = [each for each in (self.training, *self.stimuli) if isinstance(each, PendingFeatures)]
+        pending = [
+            each for each in (self.training, *self.stimuli) if isinstance(each, PendingFeatures)
+        ]
         if pending:
             pending[0].extractor.check([each.request for each in pending])
 
@@ -66,7 +70,9 @@ class Inputs:
         sets = [_described(training, "training")] if training else []
         for images in (each.images for each in self.stimuli):
             shared = shared_images(images, training) if training else []
-            sets.append(_described(images, "stimuli") | _understood(images) | {"in_training": shared})
+            sets.append(
+                _described(images, "stimuli") | _understood(images) | {"in_training": shared}
+            )
         return sets
 
 
@@ -85,7 +91,9 @@ def training_inputs(
         images = load_training_set(config.images.name, config.images)
         if config.trainer.get("fast_dev_run"):
             images = replace(images, files=images.files[:DEV_RUN_IMAGES])
-        training = PendingFeatures(images, _extractor(config, backbone), tap, {}, others, whole=False)
+        training = PendingFeatures(
+            images, _extractor(config, backbone), tap, {}, others, whole=False
+        )
         count, digest = len(images), images.digest
     else:
         path = Path(config.images.path).expanduser()
@@ -136,7 +144,9 @@ def grid_taps(
     return {name: backbone.tap(name, GRID) for name in layers or backbone.default_spatial_layers()}
 
 
-def _swept_taps(config: Config, backbone: Backbone, swept: Mapping[str, Sequence[str]]) -> tuple[Tap, ...]:
+def _swept_taps(
+    config: Config, backbone: Backbone, swept: Mapping[str, Sequence[str]]
+) -> tuple[Tap, ...]:
     """The first job of a sweep over layers reads them all, so the backbone runs once.
 
     Flattened layers are left to their own jobs: they are large, and may not fit on the disk.
@@ -165,13 +175,20 @@ def _extractor(config: Config, backbone: Backbone) -> Extractor:
 
 
 def _described(images: ImageSet, role: str) -> dict[str, Any]:
-    told = {"credit": images.credit, "caveat": images.caveat, "files": None, "brain_rows": {}}
+    told: dict[str, Any] = {
+        "credit": images.credit,
+        "caveat": images.caveat,
+        "files": None,
+        "brain_rows": {},
+    }
     return {"name": images.name, "role": role, "count": len(images)} | told
 
 
 def _understood(images: ImageSet) -> dict[str, Any]:
     divisions = {"categories": images.categories} if images.categories else {}
-    divisions |= {n: c.conditions for n, c in images.contrasts.items() if n not in images.categories}
+    divisions |= {
+        n: c.conditions for n, c in images.contrasts.items() if n not in images.categories
+    }
     return {
         "files": list(images.files),
         "conditions": {

@@ -22,8 +22,16 @@ _KEYS = (
     ("tripartite", _SET, "(?:human_)?tripartite_index|brain_rho|(?:brain|human)_rho_subjects"),
     ("texforms", f"{_SET}/{_CONTRAST}", "map_[rp]|effect_(?:originals|texforms)"),
     ("preference", f"{_SET}/{_CONTRAST}", "fraction(?:_.+)?"),
-    ("selectivity", f"{_SET}/{_CONTRAST}", "dprime_.+|p|p_reverse|significant_fraction|si_max|nonuniformity(?:_kl)?"),
-    ("topography", f"{_SET}/{_CONTRAST}", "morans_i|smoothness|patches|largest_patch_fraction|wasserstein_to_.+"),
+    (
+        "selectivity",
+        f"{_SET}/{_CONTRAST}",
+        "dprime_.+|p|p_reverse|significant_fraction|si_max|nonuniformity(?:_kl)?",
+    ),
+    (
+        "topography",
+        f"{_SET}/{_CONTRAST}",
+        "morans_i|smoothness|patches|largest_patch_fraction|wasserstein_to_.+",
+    ),
 )
 
 
@@ -45,7 +53,11 @@ def _topic_and_measure(key: str, record: RunRecord) -> tuple[Topic, str]:
             about = {name: text for name, text in match.groupdict().items() if text}
             if analysis == "overlap":
                 settings = record.config["analyses"].get("overlap", {})
-                present = (s for s in settings.get("localizers", []) if s in record.config["stimuli"])
+                present = (
+                    s for s in settings.get("localizers", []) if s in record.config["stimuli"]
+                )
                 about = {"set": next(present, ""), "source": settings.get("zones", "")} | about
-            return Topic(analysis=analysis, **{k: v for k, v in about.items() if k != "measure"}), about["measure"]
+            return Topic(
+                analysis=analysis, **{k: v for k, v in about.items() if k != "measure"}
+            ), about["measure"]
     return Topic("", "own"), key

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -76,7 +76,9 @@ class RunFolder:
             content = json.loads(path.read_bytes())
             if content["format_version"] > FORMAT_VERSION:
                 raise InputError(f"{self.path} was written by a newer toposom. Upgrade to open it.")
-            return RunRecord(**{f.name: content[f.name] for f in fields(RunRecord) if f.name in content})
+            return RunRecord(
+                **{f.name: content[f.name] for f in fields(RunRecord) if f.name in content}
+            )
 
     def metrics(self) -> dict[str, float | None]:
         with _reading(self.path / "metrics.json") as path:
@@ -91,7 +93,10 @@ class RunFolder:
         sheet = Sheet.grid(*record.map_shape) if record.map_shape else None
         if record.format_version == 1:
             stimuli = (each for each in record.sets if each["role"] == "stimuli")
-            sets = {s["name"]: ImageSet(s["name"], Path(), tuple(s["files"]), has_files=False) for s in stimuli}
+            sets = {
+                s["name"]: ImageSet(s["name"], Path(), tuple(s["files"]), has_files=False)
+                for s in stimuli
+            }
             return Results(rows_of_format_1(self.metrics(), record), arrays, sheet, sets)
         with _reading(self.path / "results.json") as path:
             content = json.loads(path.read_bytes())
@@ -99,7 +104,9 @@ class RunFolder:
             sets = {name: unstored_set(name, each) for name, each in content["sets"].items()}
         if "sheet/live" not in arrays:
             return Results(rows, arrays, None, sets)
-        sheet = Sheet(arrays["sheet/positions"], arrays["sheet/live"], sheet and sheet.shape)
+        sheet = Sheet(
+            arrays["sheet/positions"], arrays["sheet/live"], sheet.shape if sheet else None
+        )
         return Results(rows, arrays, sheet, sets, _Archive(self.path / "responses.npz"))
 
     def write_record(self, record: RunRecord) -> None:

@@ -90,7 +90,7 @@ def essentials(config: Mapping[str, Any], section: str = "") -> dict[str, Any]:
 
 def flattened(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """By dotted key."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in config.items():
         name = f"{prefix}{key}"
         flat |= flattened(value, f"{name}.") if isinstance(value, Mapping) else {name: value}

@@ -33,7 +33,7 @@ RULES = pydantic.ConfigDict(extra="forbid", arbitrary_types_allowed=True, defer_
 @dataclass_transform(frozen_default=True)
 def schema(kind: type[T]) -> type[T]:
     """Makes a class a frozen dataclass that checks its fields. Build it with `parsed`."""
-    return pydantic.dataclasses.dataclass(kind, frozen=True, config=RULES)
+    return pydantic.dataclasses.dataclass(kind, frozen=True, config=RULES)  # type: ignore[return-value]
 
 
 def parsed(kind: type[T], values: Mapping[str, Any], where: str = "") -> T:
@@ -56,7 +56,9 @@ def refusal(error: pydantic.ValidationError, where: str, kind: object = None) ->
     if "missing" in fault["type"] and not path[-1].isdigit():
         return InputError(f"Set {key}=...")
     if fault["type"] in ("tuple_type", "too_long", "missing"):  # Of a pair or a triple.
-        return InputError(f"{key.rstrip('.012')} must be a list of the right length, not {fault['input']!r}.")
+        return InputError(
+            f"{key.rstrip('.012')} must be a list of the right length, not {fault['input']!r}."
+        )
     cause = fault.get("ctx", {}).get("error")
     if isinstance(cause, InputError):
         return cause

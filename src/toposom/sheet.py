@@ -120,7 +120,9 @@ class Sheet:
         used, place = np.unique(sites[units], return_inverse=True)
         group = connected_components(links[used][:, used], directed=False)[1][place]
         ends = np.cumsum(np.bincount(group))[:-1]
-        return sorted(np.split(units[np.argsort(group, kind="stable")], ends), key=len, reverse=True)
+        return sorted(
+            np.split(units[np.argsort(group, kind="stable")], ends), key=len, reverse=True
+        )
 
     def cells(self, most: int) -> Array:
         """(units,): each unit's cell, of at most `most` compact ones that cover the sheet."""
@@ -175,7 +177,9 @@ class Sheet:
 
 def group_means(points: Array, groups: Array) -> Array:
     """(groups, 2): the mean of the (n, 2) points that have each number in `groups`."""
-    return np.stack([np.bincount(groups, axis) for axis in points.T], 1) / np.bincount(groups)[:, None]
+    return (
+        np.stack([np.bincount(groups, axis) for axis in points.T], 1) / np.bincount(groups)[:, None]
+    )
 
 
 def _graph(pairs: Array, count: int) -> sparse.csr_array:

@@ -1,5 +1,6 @@
 """Analyses on planted evidence, where the features are made up and no image is read."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -7,22 +8,25 @@ import pytest
 import torch
 from scipy.spatial.distance import pdist, squareform
 
-from toposom.analyses.evidence import Evidence, Shown
-from toposom.analyses.findings import Skipped
+from toposom.analyses.evidence import Evidence
+from toposom.analyses.findings import Findings, Skipped
 from toposom.analyses.overlap import overlap
 from toposom.analyses.preference import preference
+from toposom.analyses.running import results_of
 from toposom.analyses.searchlight import searchlight
 from toposom.analyses.selectivity import selectivity
 from toposom.analyses.spatial_rsa import spatial_rsa
 from toposom.analyses.texforms import texforms
 from toposom.analyses.topography import topography
 from toposom.analyses.transfer import transfer
-from toposom.data.brain.rdms import RDMs
+from toposom.data.brain.region import Region
 from toposom.data.contrasts import make_categories, make_contrasts
 from toposom.data.image_set import ImageSet
-from toposom.model import CorticalMap
+from toposom.features.sets import SetFeatures
 from toposom.plots.canvas import render
-from toposom.report.scorecard import scorecard
+from toposom.report.figures import standard_plots
+from toposom.report.scorecard import scorecard, verdicts_of
+from toposom.sheet import Sheet
 from toposom.som.codebook import Codebook
 from toposom.som.grid import Grid
 
@@ -42,36 +46,40 @@ def shown(name, patterns, contrasts=None, count=20, noise=0.7):
     categories = {} if contrasts else make_categories(labels, "label")
     made = make_contrasts(labels, categories, contrasts or {})
     images = ImageSet(name, Path(), ("",) * len(features), labels, categories, made)
-    return Shown(images, features.astype(np.float32))
+    return SetFeatures(images, features.astype(np.float32))
 
 
 def evidence(*sets):
     """Each unit reads out one feature."""
-    model = CorticalMap(None, None, Codebook(Grid(6, 10), torch.eye(60), torch.zeros(60)))
-    return Evidence(
-        {each.images.name: each for each in sets}, model, permutations=199, bootstrap=60
-    )
+    codebook = Codebook(Grid(6, 10), torch.eye(60), torch.zeros(60))
+    available = {"sheet": Sheet.grid(6, 10), "codebook": codebook}
+    return Evidence({s.images.name: s for s in sets}, available, permutations=199, bootstrap=60)
+
+
+def results(given, *analyses):
+    findings = Findings()
+    for analysis in (*analyses, selectivity, topography):
+        findings.merge(analysis(given))
+    findings.merge(overlap(given, "animacy_size", LOCALIZERS))
+    return results_of(findings, given)
 
 
 def everything(given):
-    found = [preference(given), selectivity(given), topography(given)]
-    found += [overlap(given, "animacy_size", LOCALIZERS), transfer(given, LOCALIZERS)]
-    for plot in (plot for each in found for plot in each.plots):
+    found = results(given, preference, partial(transfer, localizers=LOCALIZERS))
+    for plot in standard_plots(found):
         assert render(plot.draw)["png"].startswith(b"\x89PNG")
-    return [
-        {key: value for each in found for key, value in getattr(each, part).items()}
-        for part in ("numbers", "arrays", "undefined")
-    ]
+    return found
 
 
 def test_planted_zones_and_patches_are_found_in_their_places():
-    numbers, arrays, _ = everything(
+    found = everything(
         evidence(
             shown("animacy_size", {"animals": ZONE, "objects": -ZONE}, ANIMACY),
             shown("floc", {"faces": FACES, "scenes": SCENES, "bodies": 0}),
             shown("twins78", {"faces": FACES, "scenes": 0, "objects": SCENES}),
         )
     )
+    numbers, arrays = found.metrics, found.arrays
     assert numbers["animacy_size/animacy/fraction"] == 0.4
     assert (arrays["animacy_size/animacy/preferred"] == (np.arange(10) >= 4)).all()
     assert arrays["floc/faces/patches"].tolist() == [[9, 1, 1]]
@@ -84,26 +92,26 @@ def test_planted_zones_and_patches_are_found_in_their_places():
         > 0.7
     )
     assert numbers["overlap/scenes_in_inanimate/auc"] > 0.65
-    assert {row.motif.name: row.verdict for row in scorecard(numbers) if row.key} == {
-        "Animacy zones": "replicates",
-        "Face patch": "replicates",
-        "Scene patch": "replicates",
-        "Body patch": "absent",
-        "Faces in animate zone": "replicates",
-        "Scenes in inanimate zone": "replicates",
+    assert {row.key: row.verdict for row in scorecard(found)} == {
+        "animacy_zones": "replicates",
+        "face_patch": "replicates",
+        "scene_patch": "replicates",
+        "body_patch": "absent",
+        "faces_in_animate": "replicates",
+        "faces_in_animate_twins78": "replicates",
+        "scenes_in_inanimate": "replicates",
+        "scenes_in_inanimate_twins78": "fails",
     }
 
 
 def test_selective_units_that_are_scattered_or_misplaced_fail():
     scattered = np.random.default_rng(0).permutation(ZONE)
-    for zone, failing in ((scattered, "Animacy zones"), (-ZONE, "Faces in animate zone")):
+    for zone, failing in ((scattered, "animacy_zones"), (-ZONE, "faces_in_animate")):
         given = evidence(
             shown("animacy_size", {"animals": zone, "objects": -zone}, ANIMACY),
             shown("floc", {"faces": FACES, "scenes": SCENES}),
         )
-        numbers = selectivity(given).numbers | topography(given).numbers
-        numbers |= overlap(given, "animacy_size", LOCALIZERS).numbers
-        assert {row.motif.name: row.verdict for row in scorecard(numbers)}[failing] == "fails"
+        assert verdicts_of(results(given))[failing] == "fails"
 
 
 @pytest.mark.parametrize(
@@ -132,7 +140,8 @@ def test_degenerate_data_gives_null_with_a_reason(zones, localizer, null):
         shown("animacy_size", contrasts=ANIMACY, **zones),
         *(shown(n, **localizer) for n in LOCALIZERS),
     ]
-    numbers, _, undefined = everything(evidence(*sets))
+    found = everything(evidence(*sets))
+    numbers, undefined = found.metrics, found.undefined
     assert numbers[null] is None
     assert numbers["overlap/faces_in_animate/auc"] is None
     assert set(undefined) == {key for key, value in numbers.items() if value is None}
@@ -141,12 +150,12 @@ def test_degenerate_data_gives_null_with_a_reason(zones, localizer, null):
 
 def test_an_analysis_without_its_stimuli_says_which():
     with pytest.raises(Skipped, match="needs the stimulus set texforms"):
-        texforms(evidence(shown("floc", {"faces": 0, "scenes": 0})))
+        texforms(evidence(shown("floc", {"faces": 0, "scenes": 0})), "texforms", {})
 
 
 def subjects_of(signal, random, count=12):
     noisy = signal + random.normal(size=(count, *signal.shape))
-    return RDMs(np.stack([squareform(pdist(each, "correlation")) for each in noisy]))
+    return Region(np.stack([squareform(pdist(each, "correlation")) for each in noisy]))
 
 
 def test_four_planted_regions_in_a_non_square_layer():
@@ -163,7 +172,7 @@ def test_four_planted_regions_in_a_non_square_layer():
         name: subjects_of(signal * (name != "noise"), random) for name, signal in signals.items()
     }
     images = ImageSet("lab", Path(), ("",) * 30, brain=brain)
-    found = spatial_rsa(Evidence({"lab": Shown(images, None, {"conv": grid})}, None))
+    found = spatial_rsa(Evidence({"lab": SetFeatures(images, None, {"conv": grid})}))
 
     def value(roi, name):
         return (found.arrays | found.numbers)[f"spatial_rsa/lab/{roi}/conv/{name}"]
@@ -182,5 +191,9 @@ def test_the_searchlight_finds_the_part_of_the_sheet_that_made_the_rdms():
     features = random.normal(size=(30, 60)).astype(np.float32)
     rdms = subjects_of(3 * features[:, np.hypot(ROW - 1, COL - 7) <= 2], random)
     images = ImageSet("lab", Path(), ("",) * 30, brain={"IT": rdms})
-    rho = searchlight(evidence(Shown(images, features)), 2).arrays["searchlight/lab/IT/rho"].mean(0)
+    rho = (
+        searchlight(evidence(SetFeatures(images, features)), 2)
+        .arrays["searchlight/lab/IT/rho"]
+        .mean(0)
+    )
     assert np.unravel_index(rho.argmax(), rho.shape) == (1, 7)

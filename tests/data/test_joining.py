@@ -12,6 +12,7 @@ from toposom import InputError
 from toposom.data.brain.joining import load_roi
 from toposom.metrics.inference import sign_flip_test
 
+NOISE = np.random.default_rng(0)
 FILES = [f"img_{number}.png" for number in range(1, 13)]
 PADDED = [f"img_{number:02d}.png" for number in range(1, 13)]
 RDM = squareform(pdist(np.random.default_rng(0).normal(size=(12, 5))))

@@ -91,7 +91,7 @@ def test_a_foreign_checkpoint_runs_no_code_and_builds_no_target():
         lambda saved: saved["backbone"].update(target),
         lambda saved: saved["backbone"].update(library="os", name="mkdir"),
         lambda saved: saved["backbone"].update(library="timm", name="local-dir:."),
-        lambda saved: saved.update(format_version=2),
+        lambda saved: saved.update(format_version=3),
     ):
         with pytest.raises(InputError):
             toposom.load(altered(change))

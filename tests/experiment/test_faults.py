@@ -59,7 +59,7 @@ def test_the_same_command_goes_on_after_a_fault(command, lab, capsys, monkeypatc
     else:
         assert "Running" not in notices
         assert f"Resuming the fit after epoch {7 if stage == 'fitting' else 19}." in notices
-    assert not list(Path("cache/fits").glob("*.ckpt"))
+    assert not list(Path("cache/fits").rglob("*.ckpt"))
     assert_same_as_unbroken(command, monkeypatch, settings(lab))
 
 
@@ -91,7 +91,7 @@ def test_a_terminated_sweep_takes_its_workers_with_it(lab):
     slow = ["rule=online", "rule.epochs=100000", "seed=0,1", "hydra/launcher=parallel"]
     command = [sys.executable, ROOT / "train.py", "-m", *settings(lab), *slow]
     with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as sweep:
-        while sweep.poll() is None and len(list(Path().glob("cache/fits/*.ckpt"))) < 2:
+        while sweep.poll() is None and len(list(Path().glob("cache/fits/*/*.ckpt"))) < 2:
             time.sleep(0.2)
         workers = sweep.children(recursive=True)
         sweep.terminate()

@@ -1,10 +1,7 @@
 """ResNet-18 with its real weights on the published sets."""
 
-import numpy as np
 import pytest
 from support import read_json
-
-from toposom.experiment.dashboard import scorecard_keys
 
 # Ranges of an independent implementation, widened for the spread between fits.
 EXPECTED = {
@@ -32,6 +29,6 @@ def test_the_published_experiment_gives_every_analysis_and_the_known_values(comm
     assert command("train", "experiment=published", "wandb.mode=disabled", "hydra.run.dir=run") == 0
     metrics = read_json("run/metrics.json")
     assert read_json("run/run.json")["skipped"] == {}
-    assert np.isfinite([metrics[key] for key in scorecard_keys().values()]).all()
+    assert not {"undefined", "not measured"} & set(read_json("run/run.json")["verdicts"].values())
     outside = {k: metrics[k] for k, (low, high) in EXPECTED.items() if not low < metrics[k] < high}
     assert outside == {}

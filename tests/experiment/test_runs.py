@@ -34,6 +34,9 @@ def test_a_default_run_is_quiet_offline_and_whole(lab):
     assert arrays("run")["folder/red/dprime"].shape == (4, 6)
     assert (record["status"], record["map_shape"]) == ("complete", [4, 6])
     assert record["sets"][1]["brain_rows"] == {"V4": "in the files' natural order"}
+    assert "V4: 6 subjects, rows are in the files' natural order" in done.stdout
+    assert "categories: blue 8, green 8, red 8" in done.stdout
+    assert "Device:   cpu" in done.stdout or torch.cuda.is_available()
     for figure in record["figures"]:
         assert Path("run", figure["file"]).with_suffix(".svg").stat().st_size > 1000
     assert Path("run/figures/epoch_010/folder_dprime.png").exists()
@@ -42,8 +45,8 @@ def test_a_default_run_is_quiet_offline_and_whole(lab):
     assert config["toposom"]["map"]["shape"] == [4, 6]
     latest = {key: value for row in rows for key, value in row.items()}
     assert {key: latest[key] for key in metrics} == pytest.approx(metrics)
-    assert {row["epoch"] for row in rows if "som/topographic_error" in row} == set(range(21))
-    assert [row["epoch"] for row in rows if "figures/folder/dprime._type" in row] == [10, 20]
+    assert {row["epoch"] for row in rows if "som/topographic_error" in row} == set(range(20))
+    assert [row["epoch"] for row in rows if "figures/folder/dprime._type" in row] == [9, 19]
     assert latest["report._type"] == "html-file"
 
 
@@ -139,17 +142,29 @@ def test_synthesized_images_beat_the_best_training_image(command, lab):
         ("layer=layr2", "Did you mean layer2"),
         ("images.root=nowhere", "There is no folder"),
         ("+stimuli.folder.contrasts.warm={a:redd,b:rest}", "Did you mean red"),
-        ("map.shape=[0,4]", "at least 1"),
-        ("map.shape=20", "[rows, columns]"),
+        ("map.shape=[0,4]", "greater than or equal to 1"),
+        ("map.shape=20", "map.shape must be a list"),
         ("map.shape=[90000,90000]", "fewer units"),
         ("readout=centred", "Did you mean centered"),
-        ("rule.epochs=0", "at least 1"),
+        ("rule.epochs=0", "greater than or equal to 1"),
         ("images.root=two", "at least 3 training images"),
         ("backbone.name=???", "Set backbone.name"),
         ("+backbone.wieghts=x", "Did you mean weights"),
         ("+analyses.selectivity.width=2", "analyses.selectivity"),
-        ("backbone.pretrained=no", "must be true or false"),
-        ("+trainer.max_epochs=2", "Unknown key of trainer"),
+        ("backbone.pretrained=maybe", "must be a valid boolean"),
+        ("+trainer.max_epoch=2", "Did you mean max_epochs"),
+        ("+trainer.max_epochs=2 rule.epochs=9", "Set only one of them"),
+        ("+trainer.precision=bf16-mixed", "features.precision"),
+        ("+read_out=dot", "Did you mean readout"),
+        ("+features.worker=1", "Did you mean workers"),
+        ("+stimuli.folder.contrast={}", "Did you mean contrasts"),
+        ("+images.contrasts.a={a:red,b:rest}", "need no labels"),
+        ("+callbacks.x._target_=no.such.Thing", "Check callbacks.x"),
+        ("+callbacks.x.patience=3", "needs the _target_"),
+        ("hydra/launcher=slurm", "Add -m"),
+        (f"wandb.tags=[{'x' * 65}]", "wandb.tags.0"),
+        (f"wandb.name={'x' * 129}", "at most 128 characters"),
+        ("analyses=topography analyses.topography.min_area=0", "analyses.topography.min_area"),
         ("map.units=9", "not both"),
         ("pool=cls", "Leave out pool"),
         ("analyses=geometry analyses.geometry.stimuli=foldr", "Did you mean folder"),

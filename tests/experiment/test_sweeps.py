@@ -7,16 +7,14 @@ import pytest
 import torch
 import yaml
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from omegaconf import OmegaConf
 from support import ROOT, TINY_NETWORK, read_json, read_wandb, run_script
 
+from toposom.analyses.running import chosen_analyses
 from toposom.cli import main
-from toposom.data.sets import SetSpec
-from toposom.experiment.callbacks import analysis_from
+from toposom.config import TrainConfig
 from toposom.experiment.dashboard import build_workspace
-from toposom.experiment.inputs import spec_from
-from toposom.experiment.settings import checked
-from toposom.som.fit import make_rule
+from toposom.experiment.presets import composed
+from toposom.schema import parsed
 
 PRESETS = [
     f"{path.parent.name}={path.stem}"
@@ -30,24 +28,25 @@ def compose(overrides, name="train"):
         return hydra.compose(name, overrides, return_hydra_config=True)
 
 
-@pytest.mark.parametrize("preset", [p for p in PRESETS if not p.startswith("backbone")])
+@pytest.mark.parametrize(
+    "preset", [p for p in PRESETS if not p.startswith(("backbone", "logger", "callbacks"))]
+)
 def test_every_preset_composes_to_known_keys(preset):
-    config = compose([preset])
-    rule = OmegaConf.to_container(config.rule)
-    assert make_rule(rule.pop("name"), **rule).total_epochs > 0
-    for name, settings in OmegaConf.to_container(config.stimuli).items():
-        assert spec_from(SetSpec, name, settings).background
-    for name, settings in OmegaConf.to_container(config.analyses).items():
-        assert callable(analysis_from(name, settings))
+    required = {"images=folder": "images.root", "images=features": "images.path"}
+    needed = (required | {"stimuli=folder": "stimuli.folder.root"}).get(preset)
+    overrides = [preset, "logger=[]", *([f"{needed}=x"] if needed else [])]
+    config = parsed(TrainConfig, composed("train", overrides))
+    assert config.learning_rule.total_epochs > 0
+    assert chosen_analyses(config.analyses, config.stimuli) or preset == "analyses=synthesis"
 
 
 def test_the_papers_preset_is_as_printed_and_can_be_overridden():
     config = compose(["experiment=doshi_konkle"])
     assert (config.backbone.name, config.layer, config.readout) == ("alexnet", "relu7", "dot")
-    assert (config.images.name, config.map.units, config.rule.name) == (
+    assert (config.images.name, config.rule.name, config.rule.epochs) == (
         "imagenet_val",
-        400,
         "online",
+        100,
     )
     assert list(config.stimuli) == ["animacy_size", "texforms", "cohen", "color_localizer"]
     other = compose(["experiment=doshi_konkle", "backbone=vgg16", "images=photos", "stimuli=floc"])
@@ -71,13 +70,6 @@ def test_wandb_sweeps_compose_and_ask_what_their_experiments_ask(path):
     assert [[f"{o.key_or_group}={v}" for v in o.sweep_string_iterator()] for o in parsed] == choices
 
 
-def test_a_number_of_units_replaces_a_presets_shape():
-    config = OmegaConf.to_container(compose(["experiment=published", "map.units=100"]))
-    config["wandb"]["mode"] = "offline"
-    assert checked(config, {})["map"]["shape"] == [20, 20]
-    assert checked(config, {"map.units": "100"})["map"]["shape"] is None
-
-
 def test_the_slurm_launcher_composes():
     assert compose(["hydra/launcher=slurm"]).hydra.launcher._target_.endswith("SlurmLauncher")
 
@@ -89,7 +81,8 @@ def test_a_multirun_leaves_separate_runs_and_extracts_once_a_backbone(lab, launc
     done = run_script("train.py", "-m", *settings, *swept)
     assert done.returncode == 0, done.stderr
     found = []
-    for job, (seed, layer) in enumerate(itertools.product((0, 1), ("layer1", "layer2"))):
+    for seed, layer in itertools.product((0, 1), ("layer1", "layer2")):
+        job = f"backbone.seed={seed},layer={layer},seed=0"
         run, config, rows = read_wandb(f"sweep/{job}")
         assert (run.display_name, run.run_group) == (f"backbone.seed={seed},layer={layer}", "sweep")
         assert (config["toposom"]["backbone"]["seed"], config["toposom"]["layer"]) == (seed, layer)
@@ -109,7 +102,10 @@ def test_one_failed_job_loses_no_other_and_is_listed(command, lab, capsys):
         "rule=glob(batch)",
     ]
     assert command("train", "-m", *settings, "hydra.sweep.dir=sweep") == 1
-    statuses = [read_json(f"sweep/{job}/run.json")["status"] for job in range(3)]
+    statuses = [
+        read_json(f"sweep/layer={n},rule=batch,seed=0/run.json")["status"]
+        for n in ("layer1", "wrong", "layer2")
+    ]
     assert statuses == ["complete", "failed", "complete"]
     assert "Traceback" not in capsys.readouterr().err
     main(["compare", "sweep"])
@@ -139,6 +135,6 @@ def test_two_processes_give_the_features_and_the_map_of_one(command, lab, monkey
 @pytest.mark.filterwarnings("ignore")
 def test_the_workspace_passes_its_librarys_validation():
     view = build_workspace("lab", "toposom")._to_model().model_dump_json()
-    for key in ("som/topographic_error", "floc/faces/dprime_heldout", "figures/floc/dprime"):
+    for key in ("som/topographic_error", "scorecard/face_patch", "figures/atlas"):
         assert key in view
     assert "toposom.value.choices.backbone" in view

@@ -8,6 +8,7 @@ from toposom import InputError, spatial_rsa
 from toposom.metrics import rsa
 from toposom.metrics.geometry import correlation_rdm
 from toposom.metrics.ranks import average_ranks
+from toposom.sheet import Sheet
 
 
 def subjects(count, images, levels=None):
@@ -49,10 +50,10 @@ def test_rho_is_a_scipy_loop_with_ties_and_constant_locations(monkeypatch):
 def test_searchlight_is_a_scipy_loop():
     responses, rdms = np.random.default_rng(0).normal(size=(12, 4, 6)), subjects(2, 12)
     rows, cols = np.indices((4, 6))
-    found = rsa.searchlight_rsa(responses, rdms, 2)
+    found = rsa.searchlight_rsa(responses.reshape(12, -1), rdms, Sheet.grid(4, 6).windows(2))
     for row, col in np.ndindex(4, 6):
         window = responses[:, np.hypot(rows - row, cols - col) <= 2]
-        assert found[1, row, col] == pytest.approx(plain_rho(window, rdms[1]))
+        assert found[1, 6 * row + col] == pytest.approx(plain_rho(window, rdms[1]))
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -35,7 +35,7 @@ def test_dprime_t_and_index_follow_their_definitions():
 def test_a_weighting_is_the_dprime_of_repeated_images():
     responses, counts = noise(), np.random.default_rng(1).integers(0, 3, 70)
     repeated = [each.repeat(counts, 0) for each in (responses, FIRST, SECOND)]
-    weighted = selectivity.Responses(responses).dprimes(
+    weighted = selectivity.Discriminability(responses).dprimes(
         (counts * FIRST)[None], (counts * SECOND)[None]
     )
     np.testing.assert_allclose(weighted[0], selectivity.dprime(*repeated))
@@ -58,6 +58,14 @@ def test_heldout_dprime_is_unbiased_on_noise_where_the_maximum_is_not():
     assert np.mean([selectivity.dprime(x, FIRST, SECOND).max() for x in draws]) > 0.6
     assert abs(np.mean([each.value for each in heldout])) < 0.08
     assert np.mean([each.low <= 0 <= each.high for each in heldout]) >= 0.9
+
+
+@pytest.mark.parametrize("counts", [(4, 4), (6, 6), (8, 8), (16, 16), (5, 30)])
+def test_heldout_dprime_is_unbiased_at_a_true_value_on_small_sets(counts):
+    random, first = np.random.default_rng(0), np.arange(sum(counts)) < counts[0]
+    draws = random.normal(size=(500, sum(counts), 1)) + first[:, None]
+    found = [selectivity.heldout_dprime(x, first, ~first, 2, random)[0].value for x in draws]
+    assert np.mean(found) == pytest.approx(1, abs=0.12 if counts == (4, 4) else 0.07)
 
 
 def test_heldout_intervals_cover_planted_effects():

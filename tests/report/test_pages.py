@@ -12,7 +12,9 @@ from support import ROOT, read_wandb
 from toposom.cli import main
 from toposom.report.comparison_figures import agreement_matrix, aligned_maps
 from toposom.report.study import read_study
+from toposom.results import Results
 from toposom.run_folder import RunFolder
+from toposom.sheet import Sheet
 
 ORIGINAL = RunFolder(ROOT / "tests/fixtures/run_v1")
 KEY = "folder/red/dprime_heldout"
@@ -34,11 +36,14 @@ class Page(HTMLParser):
 
 def make_run(name, value=1.0, turn=np.copy, swept=("layer", "seed"), **settings):
     """The fixture's run with other settings, one other number and its maps turned."""
-    folder, record = RunFolder(Path("sweep", name)), ORIGINAL.record()
+    folder, record, found = RunFolder(Path("sweep", name)), ORIGINAL.record(), ORIGINAL.results()
     config = record.config | settings
-    folder.write_record(replace(record, config=config, swept={k: str(config[k]) for k in swept}))
-    maps = {key: turn(values) for key, values in ORIGINAL.arrays("/dprime").items()}
-    folder.write_results(ORIGINAL.metrics() | {KEY: value}, maps)
+    maps = {key: turn(values) for key, values in found.arrays.items() if key.endswith("/dprime")}
+    rows = [replace(row, value=value) if row.key == KEY else row for row in found.rows]
+    shape = maps["folder/red/dprime"].shape
+    folder.write_results(Results(rows, maps, Sheet.grid(*shape)))
+    changes = {"config": config, "swept": {k: str(config[k]) for k in swept}, "map_shape": shape}
+    folder.write_record(replace(record, format_version=2, **changes))
 
 
 def test_compare_undoes_a_planted_rotation_and_reflection():
@@ -47,7 +52,7 @@ def test_compare_undoes_a_planted_rotation_and_reflection():
     make_run("2", layer="c", turn=lambda values: -values[:, ::-1].clip(0))
     study = read_study([Path("sweep")])
     maps, agreement = aligned_maps(study), agreement_matrix(study)
-    assert np.array_equal(maps["b"], maps["a"])
+    assert np.array_equal(maps["b, 6 × 4"], maps["a, 4 × 6"])
     assert agreement[0, 1] == pytest.approx(1)
     assert agreement[0, 2] < 0.95
 
@@ -102,7 +107,7 @@ def test_names_stay_text_in_the_comparison_and_it_logs_on_request():
     assert name in page.text
     assert "script" not in page.tags
     table = Path("comparison/comparison.csv").read_text(encoding="utf-8-sig")
-    assert f",'{name},0,{KEY},-2.0" in table
+    assert f",'{name},0,folder,{KEY},-2.0" in table
     logged = {key for row in read_wandb("comparison")[2] for key in row}
     assert {"comparison/maps._type", "scorecard._type"} <= logged
 

@@ -71,7 +71,8 @@ class TopicFindings:
         """As `Findings.add`, with the key PREFIX/`measure`."""
         interval = None
         if isinstance(value, Estimate):
-            value, interval = value.value, (_number(value.low), _number(value.high))
+            interval = _number(value.low), _number(value.high)
+            value = value.value
         reason = "" if isfinite(value) else otherwise
         if not reason and interval and None in interval:
             reason = "too few resamples or subjects define it"

@@ -25,7 +25,9 @@ def preference(evidence: Evidence) -> Findings:
             key, names = f"{images.name}/{name}", contrast.names
             about = findings.about(key, "preference", set=images.name, contrast=name)
             about.keep(
-                preferred=shaped(found.condition), lead=shaped(found.lead), conditions=np.array(names)
+                preferred=shaped(found.condition),
+                lead=shaped(found.lead),
+                conditions=np.array(names),
             )
             shares = ["fraction"] if len(names) == 2 else [f"fraction_{each}" for each in names]
             for number, share in enumerate(shares):

@@ -59,5 +59,7 @@ def add_rho_map(
     about.keep(rho=shaped(rho.astype(np.float32)), location_p=shaped(p))
     about.add("rho_max", np.fmax.reduce(mean), NO_RHO)
     about.add("p", np.fmin.reduce(p), NO_TEST)
-    about.add("significant_fraction", np.sum(p <= ALPHA) / (np.isfinite(p).sum() or np.nan), NO_TEST)
+    about.add(
+        "significant_fraction", np.sum(p <= ALPHA) / (np.isfinite(p).sum() or np.nan), NO_TEST
+    )
     about.add("undefined_locations", int(np.isnan(mean).sum()))

@@ -18,6 +18,7 @@ from toposom.analyses.findings import Findings, Skipped
 from toposom.arrays import as_array
 from toposom.data.decoding import read_image
 from toposom.errors import InputError, explained, first_line, require_choice
+from toposom.precision import exact_float32
 from toposom.progress import notice, progress
 from toposom.results import Results
 from toposom.schema import RULES, Text, parsed, refusal, schema
@@ -78,7 +79,9 @@ def chosen_analyses(
     found = []
     for name, given in settings.items():
         where, arguments = f"analyses.{name}", dict(given)
-        own = {key: arguments.pop(key) for key in ("enabled", "during_fit") if key in arguments}
+        own: dict[str, Any] = {
+            key: arguments.pop(key) for key in ("enabled", "during_fit") if key in arguments
+        }
         if (switches := parsed(_Switches, own, where)).enabled:
             try:
                 function = pkgutil.resolve_name(arguments.pop("_target_"))
@@ -112,7 +115,6 @@ class Outcome:
     tracebacks: dict[str, str] = field(default_factory=dict)
     seconds: dict[str, float] = field(default_factory=dict)
 
-
     @contextmanager
     def attempt(self, name: str) -> Iterator[None]:
         """A step that may be skipped or fail without stopping the others."""
@@ -127,6 +129,7 @@ class Outcome:
         self.seconds[name] = round(self.seconds.get(name, 0) + time.perf_counter() - start, 3)
 
 
+@exact_float32()
 def run_analyses(analyses: Iterable[Analysis], evidence: Evidence, outcome: Outcome) -> Findings:
     """All that the analyses find. Those that are skipped or fail are noted in `outcome`."""
     findings = Findings()
@@ -136,6 +139,7 @@ def run_analyses(analyses: Iterable[Analysis], evidence: Evidence, outcome: Outc
     return findings
 
 
+@exact_float32()
 def results_of(findings: Findings, evidence: Evidence) -> Results:
     """The findings, with the responses and labels that they were made from."""
     sets = {name: each.images for name, each in evidence.stimuli.items()}

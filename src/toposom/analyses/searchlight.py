@@ -27,7 +27,9 @@ def searchlight(evidence: Evidence, radius: Positive = 3) -> Findings:
                 for part, values in patterns.items()
             }
             for roi, rho in group.by_roi(local).items():
-                about = findings.about(f"searchlight/{name}/{roi}", "searchlight", set=name, roi=roi)
+                about = findings.about(
+                    f"searchlight/{name}/{roi}", "searchlight", set=name, roi=roi
+                )
                 add_rho_map(about, evidence, rho, sheet.shaped)
                 for part, values in whole.items():
                     reason = "an image's pattern is constant"

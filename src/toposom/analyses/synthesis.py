@@ -19,7 +19,10 @@ MOSAIC_PIXELS = 2240
 
 @needs("model")
 def synthesis(
-    evidence: Evidence, units: Count | Literal["all"] = 25, steps: Count = 128, batch_size: Count = 25
+    evidence: Evidence,
+    units: Count | Literal["all"] = 25,
+    steps: Count = 128,
+    batch_size: Count = 25,
 ) -> Findings:
     """`units` is `all`, or about how many to spread evenly over the sheet."""
     model, (height, width) = evidence.model, evidence.codebook.grid.shape

@@ -22,7 +22,11 @@ def texforms(evidence: Evidence, stimuli: Text, contrasts: Mapping[Text, Text]) 
     for name, copy in contrasts.items():
         about = findings.about(f"{stimuli}/{name}", "texforms", set=stimuli, contrast=name)
         originals, variants = images.contrast(name).masks, images.contrast(copy).masks
-        resamples = evidence.permutations, evidence.bootstrap, evidence.random(about.topic.key("map_r"))
+        resamples = (
+            evidence.permutations,
+            evidence.bootstrap,
+            evidence.random(about.topic.key("map_r")),
+        )
         r, p = paired_map_correlation(responses, originals, variants, *resamples)
         about.add("map_r", r, FLAT)
         about.add("map_p", p, FLAT)

@@ -52,7 +52,9 @@ def against_the_rest(categories: Mapping[str, Array]) -> dict[str, Contrast]:
     if len(categories) < 2:
         return {}
     categorized = np.any(list(categories.values()), axis=0)
-    return {n: Contrast({n: mask, f"not {n}": categorized & ~mask}) for n, mask in categories.items()}
+    return {
+        n: Contrast({n: mask, f"not {n}": categorized & ~mask}) for n, mask in categories.items()
+    }
 
 
 def _contrast(labels: Mapping[str, Array], name: str, conditions: Any) -> Contrast:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from toposom.errors import InputError, listed
 
@@ -26,7 +26,9 @@ def fold_label(text: object) -> str:
     return label
 
 
-def match_files(names: Sequence[str], files: Sequence[str], source: object, others_allowed: bool = False) -> list[int]:
+def match_files(
+    names: Sequence[str], files: Sequence[str], source: object, others_allowed: bool = False
+) -> list[int]:
     """For each name, the index of the one file it means.
 
     A name may differ in case and slashes, omit the suffix, and omit or add leading folders.
@@ -58,7 +60,11 @@ def match_files(names: Sequence[str], files: Sequence[str], source: object, othe
         )
     indices = [min(hits, default=-1) for hits in found]
     first_use = {index: place for place, index in reversed(list(enumerate(indices)))}
-    if twice := [names[place] for place, index in enumerate(indices) if index >= 0 and first_use[index] != place]:
+    if twice := [
+        names[place]
+        for place, index in enumerate(indices)
+        if index >= 0 and first_use[index] != place
+    ]:
         raise InputError(f"{source} names these images more than once: {listed(twice)}.")
     return indices
 

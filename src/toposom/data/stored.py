@@ -18,7 +18,11 @@ def stored_set(images: ImageSet) -> dict[str, Any]:
         return {name: np.flatnonzero(mask).tolist() for name, mask in masks.items()}
 
     # A category's own contrast follows from the categories, and would grow with their square.
-    declared = {n: c for n, c in images.contrasts.items() if c.names != [n, f"not {n}"] or n not in images.categories}
+    declared = {
+        n: c
+        for n, c in images.contrasts.items()
+        if c.names != [n, f"not {n}"] or n not in images.categories
+    }
     return {
         "files": images.files,
         "labels": {column: cells.tolist() for column, cells in images.labels.items()},

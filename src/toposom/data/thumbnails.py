@@ -14,7 +14,9 @@ from toposom.data.decoding import Color, read_image
 
 def thumbnails(paths: Sequence[Path], background: Color, size: int) -> Array:
     """(images, size, size, 3) bytes, each image padded to a square."""
-    padded = (ImageOps.pad(read_image(p, background), (size, size), color=background) for p in paths)
+    padded = (
+        ImageOps.pad(read_image(p, background), (size, size), color=background) for p in paths
+    )
     return np.stack([np.asarray(image) for image in padded])
 
 
@@ -32,4 +34,6 @@ def unpacked(content: Array, count: int) -> Array:
     side = ceil(sqrt(count))
     square = np.asarray(Image.open(io.BytesIO(content.tobytes()), formats=["JPEG"]))
     size = len(square) // side
-    return square.reshape(side, size, side, size, 3).swapaxes(1, 2).reshape(-1, size, size, 3)[:count]
+    return (
+        square.reshape(side, size, side, size, 3).swapaxes(1, 2).reshape(-1, size, size, 3)[:count]
+    )

@@ -17,12 +17,16 @@ def features_of(batch: Any, model: CorticalMap | None, device: torch.device) -> 
     """(n, features) of a batch of features or images, with or without labels."""
     values = batch[0] if isinstance(batch, list | tuple) else batch
     if not isinstance(values, torch.Tensor | np.ndarray):
-        raise InputError(f"A batch must be a tensor or (tensor, labels), not a {type(values).__name__}.")
+        raise InputError(
+            f"A batch must be a tensor or (tensor, labels), not a {type(values).__name__}."
+        )
     values = values if isinstance(values, torch.Tensor) else as_tensor(values)
     if values.ndim != 4 or values.shape[2:] == (1, 1):
         return feature_rows(values)
     if model is None:
-        raise InputError("These batches are images. Give SOMModule a backbone, or give it features.")
+        raise InputError(
+            "These batches are images. Give SOMModule a backbone, or give it features."
+        )
     images = values.to(device) / (255 if values.dtype == torch.uint8 else 1)
     if images.min() < -0.1 or images.max() > 1.1:
         raise InputError("Images must be RGB in 0..1. Leave out Normalize: the backbone does that.")

@@ -51,7 +51,10 @@ class Evaluation(pl.Callback):
     def __init__(
         self,
         stimuli: Iterable[ImageSet | SetFeatures] = (),
-        analyses: Sequence[str] | Mapping[str, Mapping[str, Any]] | Sequence[Analysis] | None = None,
+        analyses: Sequence[str]
+        | Mapping[str, Mapping[str, Any]]
+        | Sequence[Analysis]
+        | None = None,
         every_n_epochs: int | None = None,
         permutations: int = 1000,
         bootstrap: int = 500,
@@ -64,7 +67,9 @@ class Evaluation(pl.Callback):
         self.given = [stimuli] if isinstance(stimuli, ImageSet | SetFeatures) else list(stimuli)
         self.seed, self.folder = seed, Path(folder) if folder else None
         self.draws = figures
-        names = [getattr(each, "images", each).name for each in self.given]
+        names = [
+            (each.images if isinstance(each, SetFeatures) else each).name for each in self.given
+        ]
         self.analyses = _resolved(analyses, names)
         self.stimuli: dict[str, SetFeatures] = {}
         self.results, self.outcome = Results([]), Outcome()
@@ -73,7 +78,9 @@ class Evaluation(pl.Callback):
 
     def setup(self, trainer: pl.Trainer, pl_module: pl.LightningModule, stage: str) -> None:
         if not hasattr(pl_module, "available"):
-            raise InputError("Evaluation measures a SOMModule. For another sheet, use toposom.evaluate.")
+            raise InputError(
+                "Evaluation measures a SOMModule. For another sheet, use toposom.evaluate."
+            )
         team, device = Team(trainer.global_rank, trainer.world_size), trainer.strategy.root_device
         own = [self._pending(each, pl_module).extract(device, team) for each in self.given]
         brought = getattr(trainer.datamodule, "stimuli", {})  # type: ignore[attr-defined]
@@ -83,7 +90,9 @@ class Evaluation(pl.Callback):
         done, every = trainer.current_epoch + 1, self.settings.every_n_epochs
         if every and done % every == 0 and done != trainer.max_epochs:
             live = [analysis for analysis in self.analyses if analysis.during_fit]
-            self._evaluate(trainer, live, self.folder and self.folder / f"epoch_{done:03d}", done - 1)
+            self._evaluate(
+                trainer, live, self.folder and self.folder / f"epoch_{done:03d}", done - 1
+            )
             self.during_fit[done] = self.results.metrics
 
     def on_train_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
@@ -118,7 +127,9 @@ class Evaluation(pl.Callback):
             )
             findings = run_analyses(analyses, evidence, self.outcome)
             self.results = results_of(findings, evidence)
-            motifs = {f"scorecard/{each.key}": each.result.value for each in scorecard(self.results)}
+            motifs = {
+                f"scorecard/{each.key}": each.result.value for each in scorecard(self.results)
+            }
             log_numbers(trainer, self.results.metrics | motifs, epoch)
             if folder:
                 with self.outcome.attempt("figures"):

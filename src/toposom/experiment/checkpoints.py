@@ -43,7 +43,10 @@ class ResumeCheckpoint(ModelCheckpoint):
             notice(f"Resuming the fit after epoch {trainer.current_epoch}.")
 
     def on_train_epoch_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
-        is_last = trainer.should_stop or trainer.current_epoch + 1 in (trainer.max_epochs, trainer.max_steps)
+        is_last = trainer.should_stop or trainer.current_epoch + 1 in (
+            trainer.max_epochs,
+            trainer.max_steps,
+        )
         due = time.monotonic() - self._saved >= self.every_seconds
         if trainer.strategy.broadcast(due and not is_last):
             super().on_train_epoch_end(trainer, pl_module)

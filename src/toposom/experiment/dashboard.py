@@ -25,10 +25,16 @@ def build_workspace(entity: str, project: str) -> Any:
     keys = {motif.name: f"scorecard/{motif.key}" for motif in MOTIFS}
     errors = ("som/quantization_error", "som/topographic_error")
     emerging = [keys[motif.name] for motif in MOTIFS if motif.analysis == "selectivity"]
-    by_backbone = {"groupby": panels.Config(BACKBONE), "groupby_aggfunc": "mean", "groupby_rangefunc": "stderr"}
+    by_backbone: dict[str, Any] = {
+        "groupby": panels.Config(BACKBONE),
+        "groupby_aggfunc": "mean",
+        "groupby_rangefunc": "stderr",
+    }
     sections: dict[str, list[Any]] = {
         "Training": [panels.LinePlot(title=k, x="epoch", y=[k]) for k in (*errors, *emerging)],
-        "Scorecard by backbone": [panels.BarPlot(title=n, metrics=[k], **by_backbone) for n, k in keys.items()],
+        "Scorecard by backbone": [
+            panels.BarPlot(title=n, metrics=[k], **by_backbone) for n, k in keys.items()
+        ],
         "Maps": [panels.MediaBrowser(media_keys=[key]) for key in ("figures/atlas", "report")],
     }
     return workspaces.Workspace(
@@ -52,7 +58,9 @@ def save_workspace(entity: str, project: str) -> str:
         ) from error
 
 
-def log_comparison(table: pd.DataFrame, figures: Sequence[FigureFile], folder: Path, project: str) -> None:
+def log_comparison(
+    table: pd.DataFrame, figures: Sequence[FigureFile], folder: Path, project: str
+) -> None:
     named = {"project": project, "name": "comparison", "job_type": "compare", "save_dir": folder}
     logger = GuardedWandbLogger(os.environ.get("WANDB_MODE", "offline"), 30, **named)
     media = {f"comparison/{figure.name}": figure.path for figure in figures}

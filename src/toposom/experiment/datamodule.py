@@ -2,6 +2,7 @@
 
 from collections import UserList
 from collections.abc import Iterable
+from typing import Any
 
 import pytorch_lightning as pl
 import torch
@@ -34,10 +35,16 @@ class FeatureData(pl.LightningDataModule):
         return UserList([self.features])
 
     def val_dataloader(self) -> Iterable[torch.Tensor]:
-        return [] if self.validation is None else UserList([self.validation])
+        # Lightning warns of an empty list, but not of an empty iterator.
+        return iter(()) if self.validation is None else UserList([self.validation])
 
     def test_dataloader(self) -> Iterable[torch.Tensor]:
         return UserList([self.features])
+
+    def transfer_batch_to_device(
+        self, batch: Any, device: torch.device, dataloader_idx: int
+    ) -> Any:
+        return batch  # The rules stream features that do not fit there.
 
     @property
     def _device(self) -> torch.device:

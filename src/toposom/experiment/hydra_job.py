@@ -53,5 +53,7 @@ class HydraJob:
         """After what varies in a sweep, Hydra's or W&B's."""
         varied = self.swept
         if "WANDB_SWEEP_ID" in os.environ:
-            varied = {k: v for k, v in self.overrides.items() if not k.startswith(("wandb", "exper"))}
+            varied = {
+                k: v for k, v in self.overrides.items() if not k.startswith(("wandb", "exper"))
+            }
         return ",".join(f"{key}={value}" for key, value in varied.items()) or otherwise

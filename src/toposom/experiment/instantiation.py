@@ -23,7 +23,9 @@ def made(where: str, settings: Any) -> Any:
 
 def instantiated(group: str, components: Mapping[str, Any], kind: type) -> list[Any]:
     """The objects of a config group, each of which must be a `kind`. Null leaves one out."""
-    found = {name: made(f"{group}.{name}", each) for name, each in components.items() if each is not None}
+    found = {
+        name: made(f"{group}.{name}", each) for name, each in components.items() if each is not None
+    }
     for name, each in found.items():
         if not isinstance(each, kind):
             raise InputError(f"{group}.{name} needs the _target_ of a Lightning {kind.__name__}.")

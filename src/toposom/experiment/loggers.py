@@ -9,7 +9,7 @@ import numpy as np
 import pytorch_lightning as pl
 from PIL import Image
 from pytorch_lightning.loggers import TensorBoardLogger, WandbLogger
-from pytorch_lightning.loggers.logger import _DummyExperiment, rank_zero_experiment
+from pytorch_lightning.loggers.logger import DummyExperiment, rank_zero_experiment
 
 from toposom.errors import InputError, explained
 from toposom.progress import notice
@@ -29,7 +29,8 @@ class GuardedWandbLogger(WandbLogger):
     """
 
     def __init__(self, mode: str = "offline", timeout: float = 30, **options: Any) -> None:
-        super().__init__(**options | {"resume": None, "reinit": "create_new"})
+        options.setdefault("resume", None)
+        super().__init__(reinit="create_new", **options)
         self.mode, self.timeout, self.failure = mode, timeout, ""
 
     def describe(self, **identity: Any) -> None:
@@ -43,7 +44,7 @@ class GuardedWandbLogger(WandbLogger):
             if self._experiment is None:
                 with self.guarded():
                     self._experiment = self._start(mode)
-        self._experiment = self._experiment or _DummyExperiment()  # type: ignore[assignment]
+        self._experiment = self._experiment or DummyExperiment()  # type: ignore[assignment]
         return self._experiment
 
     def log_metrics(self, metrics: Mapping[str, Any], step: int | None = None) -> None:
@@ -89,7 +90,9 @@ def require_login() -> None:
         raise InputError("W&B has no API key. Run `wandb login`, or set WANDB_API_KEY.")
 
 
-def log_numbers(trainer: pl.Trainer, metrics: Mapping[str, float | None], epoch: int | None) -> None:
+def log_numbers(
+    trainer: pl.Trainer, metrics: Mapping[str, float | None], epoch: int | None
+) -> None:
     for logger in trainer.loggers:
         # Only W&B takes a null.
         row = {k: v for k, v in metrics.items() if v is not None or isinstance(logger, WandbLogger)}
@@ -123,7 +126,7 @@ def log_media(logger: WandbLogger, media: Mapping[str, Any], numbers: Mapping[st
 
 
 def finish(loggers: Sequence[Any], succeeded: bool) -> str:
-    """Ends W&B's runs, or the jobs of a multirun would merge. Returns what went wrong, if anything."""
+    """Ends W&B's runs, which in a multirun would merge. Returns what went wrong, if anything."""
     for logger in loggers:
         if isinstance(logger, WandbLogger) and logger._experiment is not None:
             with getattr(logger, "guarded", nullcontext)():

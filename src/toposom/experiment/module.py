@@ -19,6 +19,7 @@ from toposom.features.sets import SetFeatures
 from toposom.foreign import without_dead_units
 from toposom.model import CorticalMap
 from toposom.parallel import Team
+from toposom.precision import exact_float32
 from toposom.progress import notice, progress
 from toposom.sheet import Sheet
 from toposom.som.codebook import Codebook
@@ -78,7 +79,9 @@ class SOMModule(pl.LightningModule):
         """For the checkpoint: the command that fits the map."""
         # In a tuple, so that the frozen weights stay out of the state dict.
         self._tapped = None if backbone is None else _tapped(backbone, layer, pool)
-        self._backbone_record = describe_backbone(*self._tapped) if self._tapped else None
+        self._backbone_record: Mapping[str, Any] | None = (
+            describe_backbone(*self._tapped) if self._tapped else None
+        )
         self._batches: list[torch.Tensor] = []
 
     @property
@@ -101,9 +104,6 @@ class SOMModule(pl.LightningModule):
         """(n, rows, cols) responses to features or images."""
         return self.codebook(features_of(batch, self.model, self.device).to(self.device))
 
-    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
-        return batch  # The rules stream features that may not fit there.
-
     def configure_optimizers(self) -> RuleOptimizer:
         self.rule = scheduled(self.hparams, self.trainer)
         return RuleOptimizer(self.rule, self.settings.seed, self._team)
@@ -118,8 +118,7 @@ class SOMModule(pl.LightningModule):
         self._batches.append(features_of(batch, self.model, self.device).detach())
         if self.trainer.is_last_batch or batch_idx + 1 == self.trainer.num_training_batches:
             features, self._batches = epoch_features(self._batches, self.trainer), []
-            with torch.autocast(self.device.type, enabled=False):
-                self._run_epoch(features)
+            self._run_epoch(features)
 
     def validation_step(self, batch: Any, batch_idx: int, dataloader_idx: int = 0) -> None:
         self._log_errors(batch, "val")
@@ -160,7 +159,11 @@ class SOMModule(pl.LightningModule):
         own, theirs = self._backbone_record, saved.backbone
         if own and theirs and any(own[k] != theirs[k] for k in ("weights_digest", "pool", "layer")):
             raise InputError("The checkpoint's map was fitted to other weights, layer or pool.")
-        self.codebook, self.history, self._backbone_record = saved.codebook, saved.history, own or theirs
+        self.codebook, self.history, self._backbone_record = (
+            saved.codebook,
+            saved.history,
+            own or theirs,
+        )
 
     @property
     def _optimizer(self) -> RuleOptimizer:
@@ -170,6 +173,7 @@ class SOMModule(pl.LightningModule):
     def _team(self) -> Team:
         return Team(self.global_rank, self.trainer.world_size)
 
+    @exact_float32()
     def _run_epoch(self, features: torch.Tensor) -> None:
         optimizer, settings, total = self._optimizer, self.settings, self.rule.total_epochs
         if not self.has_map:
@@ -190,12 +194,13 @@ class SOMModule(pl.LightningModule):
     def _log_errors(self, batch: Any, stage: str) -> None:
         # Before the first epoch, as in Lightning's sanity check, there is no map yet.
         if self.has_map and len(features := features_of(batch, self.model, self.device)):
-            with torch.autocast(self.device.type, enabled=False):
-                self._log(asdict(self.codebook.quality(features)), f"som/{stage}_", len(features))
+            self._log(asdict(self.codebook.quality(features)), f"som/{stage}_", len(features))
 
     def _log(self, errors: Mapping[str, float], prefix: str, images: int) -> None:
         values = {prefix + name: value for name, value in errors.items()}
-        self.log_dict(values, prog_bar=True, on_step=False, on_epoch=True, batch_size=images, sync_dist=True)
+        self.log_dict(
+            values, prog_bar=True, on_step=False, on_epoch=True, batch_size=images, sync_dist=True
+        )
 
 
 def _tapped(network: nn.Module, layer: str | Tap, pool: str) -> tuple[Backbone, Tap]:

@@ -29,7 +29,9 @@ def composed(command: str, overrides: Sequence[str] = (), key: str = "") -> dict
         with hydra.initialize_config_module("toposom.conf", version_base="1.3"):
             config = hydra.compose(command, list(overrides))
         part = config.get(key, OmegaConf.create()) if key else config
-        return cast(dict[str, Any], OmegaConf.to_container(part, resolve=True, throw_on_missing=True))
+        return cast(
+            dict[str, Any], OmegaConf.to_container(part, resolve=True, throw_on_missing=True)
+        )
     except (HydraException, OmegaConfBaseException) as error:
         raise InputError(first_line(error)) from error
     finally:

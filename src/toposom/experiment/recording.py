@@ -32,8 +32,14 @@ class Recording(ExitStack):
         super().__init__()
         self.job, self.folder = job, RunFolder(job.folder)
         self.leads = not Devices.of(settings.get("trainer", {})).is_follower
-        asked = {"choices": job.choices, "overrides": job.overrides, "swept": job.swept}
-        self.record = RunRecord(command, job.name(job.choices.get("backbone", "")), settings, **asked)
+        asked: dict[str, Any] = {
+            "choices": job.choices,
+            "overrides": job.overrides,
+            "swept": job.swept,
+        }
+        self.record = RunRecord(
+            command, job.name(job.choices.get("backbone", "")), settings, **asked
+        )
         self._loggers: list[Any] = []
         self._is_open = False
 
@@ -70,13 +76,21 @@ class Recording(ExitStack):
     @property
     def for_checkpoint(self) -> dict[str, Any]:
         record = self.record
-        return {"config": record.config, "choices": record.choices, "images_digest": record.digests["images"]}
+        return {
+            "config": record.config,
+            "choices": record.choices,
+            "images_digest": record.digests["images"],
+        }
 
     @property
     def evaluation_settings(self) -> dict[str, Any]:
         """Arguments of Evaluation."""
         config = self.record.config
-        return config["evaluation"] | {"seed": config["seed"], "figures": config["figures"], "folder": self.folder.figures}
+        return config["evaluation"] | {
+            "seed": config["seed"],
+            "figures": config["figures"],
+            "folder": self.folder.figures,
+        }
 
     def begin(self, trainer: pl.Trainer, inputs: Inputs) -> bool:
         """Whether there is work to do. Refuses a folder that holds another run's results."""
@@ -94,7 +108,10 @@ class Recording(ExitStack):
             self.folder.write_record(record)
         inputs.check()
         # Under one parent, since a swept key would hide a logged key of the same name.
-        self._loggers, config = trainer.loggers, {"toposom": record.config | {"choices": record.choices}}
+        self._loggers, config = (
+            trainer.loggers,
+            {"toposom": record.config | {"choices": record.choices}},
+        )
         for logger in self._loggers:
             if isinstance(logger, loggers.GuardedWandbLogger):
                 named = {"name": record.name[:MAX_NAME], "group": self.job.sweep}
@@ -129,7 +146,9 @@ class Recording(ExitStack):
             notice(f"Skipped {name}: {reason}.")
         self._show("")
         if self.record.failures:
-            raise InputError(f"{listed(self.record.failures)} failed; all else is in {self.folder.path}.")
+            raise InputError(
+                f"{listed(self.record.failures)} failed; all else is in {self.folder.path}."
+            )
 
     def objective(self, key: str | None) -> float | None:
         """What a job returns to Hydra's sweeper: the metric `key`, or NaN if that is null."""

@@ -3,21 +3,19 @@
 import inspect
 import os
 import signal
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import pytorch_lightning as pl
 import torch
-from hydra.errors import InstantiationException
-from hydra.utils import instantiate
 from pytorch_lightning.callbacks import Checkpoint, ProgressBar
 from pytorch_lightning.loggers import Logger
 from pytorch_lightning.plugins.environments import LightningEnvironment, SLURMEnvironment
 from pytorch_lightning.utilities import rank_zero_only
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
 
-from toposom.errors import InputError, explained, first_line, require_choice
 from toposom.config import Config
+from toposom.errors import InputError, first_line, require_choice
 from toposom.experiment.checkpoints import ResumeCheckpoint
 from toposom.experiment.hydra_job import HydraJob
 from toposom.experiment.instantiation import instantiated, made
@@ -25,7 +23,12 @@ from toposom.experiment.process import foreign_sigterm_handler
 from toposom.progress import notice
 from toposom.schema import Count, Natural, parsed, schema
 
-ELSEWHERE = {"precision": "features.precision", "logger": "logger", "callbacks": "callbacks", "default_root_dir": "hydra.run.dir"}
+ELSEWHERE = {
+    "precision": "features.precision",
+    "logger": "logger",
+    "callbacks": "callbacks",
+    "default_root_dir": "hydra.run.dir",
+}
 
 
 @schema
@@ -39,11 +42,15 @@ class Devices:
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> "Devices":
-        return parsed(cls, {k: v for k, v in settings.items() if k in cls.__annotations__}, "trainer")
+        return parsed(
+            cls, {k: v for k, v in settings.items() if k in cls.__annotations__}, "trainer"
+        )
 
     @property
     def processes(self) -> int:
-        return self.num_nodes * (self.devices if isinstance(self.devices, int) else len(self.devices))
+        return self.num_nodes * (
+            self.devices if isinstance(self.devices, int) else len(self.devices)
+        )
 
     @property
     def is_follower(self) -> bool:
@@ -55,11 +62,13 @@ class Devices:
         usable = seen if torch.cuda.is_available() else 0
         if self.accelerator == "cpu" or (self.accelerator == "auto" and not usable):
             if seen and self.accelerator == "auto":
-                notice("A GPU is visible, but torch cannot use it (check its driver). Using the CPU.")
+                notice(
+                    "A GPU is visible, but torch cannot use it (check its driver). Using the CPU."
+                )
             return "cpu"
         if usable < self.processes // self.num_nodes:
             raise InputError(
-                f"This machine has {usable} usable CUDA GPU(s). Check trainer.accelerator and devices."
+                f"There are {usable} usable CUDA GPU(s). Check trainer.accelerator and devices."
             )
         return "cuda"
 
@@ -104,9 +113,13 @@ def make_trainer(
         if key in ELSEWHERE:
             raise InputError(f"Set {ELSEWHERE[key]}=..., not trainer.{key}.")
     if devices.processes > 1 and job.sweep:
-        raise InputError("A multirun takes one device a job. Use a launcher to run jobs in parallel.")
+        raise InputError(
+            "A multirun takes one device a job. Use a launcher to run jobs in parallel."
+        )
     if any(word in str(options.get("strategy")) for word in ("spawn", "fork", "notebook")):
-        raise InputError("The results of spawned processes would be lost. Use trainer.strategy=ddp.")
+        raise InputError(
+            "The results of spawned processes would be lost. Use trainer.strategy=ddp."
+        )
     if options.get("enable_checkpointing") is False:
         callbacks = [each for each in callbacks if not isinstance(each, ResumeCheckpoint)]
     if handler := foreign_sigterm_handler():

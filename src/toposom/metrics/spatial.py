@@ -73,7 +73,9 @@ class Patch:
     """In the sheet's own unit of length."""
 
 
-def patches(values: Array, sheet: Sheet | Array, threshold: float, min_area: int = 1) -> list[Patch]:
+def patches(
+    values: Array, sheet: Sheet | Array, threshold: float, min_area: int = 1
+) -> list[Patch]:
     """Connected groups of at least `min_area` units above `threshold`, the largest first."""
     sheet = as_sheet(sheet)
     places = sheet.positions[sheet.live]

@@ -101,7 +101,9 @@ def labelled_matrix(values: Array, names: Sequence[str], label: str) -> Figure:
     return figure
 
 
-def activation_maps(titles: Sequence[str], pictures: Sequence[Array], maps: Sequence[Array]) -> Figure:
+def activation_maps(
+    titles: Sequence[str], pictures: Sequence[Array], maps: Sequence[Array]
+) -> Figure:
     """Each picture above its (rows, cols) responses."""
     figure, axes = panels(2 * len(maps), len(maps), (1.5, 1.5), right=0.85)
     for place, title in enumerate(titles):

@@ -81,9 +81,16 @@ def _columns(study: Study) -> list[Column]:
             title = f"{motif.name} ({topic.set})" if len(topics) > 1 else motif.name
             columns.append(Column(title, topic, motif.measure, motif))
     taken = {column.topic for column in columns}
-    columns += [Column(t.prefix, t, "dprime_heldout") for t in shared_contrasts(study) if t not in taken]
-    errors = {r.key: r for run in study.runs for r in run.found.rows if r.topic.analysis == "training"}
-    return columns + [Column(r.measure.replace("_", " ").capitalize(), r.topic, r.measure) for r in errors.values()]
+    columns += [
+        Column(t.prefix, t, "dprime_heldout") for t in shared_contrasts(study) if t not in taken
+    ]
+    errors = {
+        r.key: r for run in study.runs for r in run.found.rows if r.topic.analysis == "training"
+    }
+    return columns + [
+        Column(r.measure.replace("_", " ").capitalize(), r.topic, r.measure)
+        for r in errors.values()
+    ]
 
 
 def _cell(condition: Condition, column: Column) -> Cell:

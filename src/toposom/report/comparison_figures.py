@@ -24,7 +24,9 @@ def shared_contrasts(study: Study) -> list[Topic]:
     runs = [run for run in study.runs if run.found.topics("selectivity")]
     if not runs:
         return []
-    shared = [t for t in runs[0].found.topics("selectivity") if all(r.found.row(t, "p") for r in runs)]
+    shared = [
+        t for t in runs[0].found.topics("selectivity") if all(r.found.row(t, "p") for r in runs)
+    ]
     headline = [score.result.topic for score in runs[0].scores if score.result.topic in shared]
     return (headline or shared)[:MAX_CONTRASTS]
 

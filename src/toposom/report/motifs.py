@@ -48,7 +48,9 @@ def _selective(key: str, name: str, contrast: str, judge: verdicts.Judge, *paper
     if judge is verdicts.zones:
         details = {"other side": "dprime_heldout_reverse", "extent": "zone_extent"}
     details |= {"p": "p", "Moran's I": "morans_i"}
-    return Motif(key, name, "selectivity", contrast, "dprime_heldout", "held-out d′", judge, details, *paper)
+    return Motif(
+        key, name, "selectivity", contrast, "dprime_heldout", "held-out d′", judge, details, *paper
+    )
 
 
 def _texforms(contrast: str, paper: float) -> Motif:

@@ -8,9 +8,9 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from toposom.plots.canvas import DPI
+from toposom.report.motifs import MOTIFS
 from toposom.report.scorecard import scorecard
 from toposom.report.tables import detail_tables, set_facts
-from toposom.report.motifs import MOTIFS
 from toposom.results import Results
 from toposom.run_folder import RunFolder
 from toposom.run_record import RunRecord

@@ -29,7 +29,9 @@ class Run:
     folder: Path | None = None
 
     def __repr__(self) -> str:
-        return f"<Run {self.record.name}: {len(self.found.rows)} results on {list(self.found.sets)}>"
+        return (
+            f"<Run {self.record.name}: {len(self.found.rows)} results on {list(self.found.sets)}>"
+        )
 
     @property
     def seed(self) -> int:
@@ -70,7 +72,9 @@ class Run:
         images = self.found.sets[name]
         table = pd.DataFrame({**images.labels, **images.properties}, index=range(len(images)))
         divisions = {"category": images.categories} if images.categories else {}
-        divisions |= {n: c.conditions for n, c in images.contrasts.items() if n not in images.categories}
+        divisions |= {
+            n: c.conditions for n, c in images.contrasts.items() if n not in images.categories
+        }
         for column, masks in divisions.items():
             free = column if column not in table else f"{column} (condition)"
             table[free] = ""

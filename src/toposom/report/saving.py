@@ -55,7 +55,9 @@ def draw_run(folder: RunFolder) -> None:
     with folder.claimed():
         if record.format_version > 1:  # Format 1 kept its figures, but not all that they show.
             drawn = _listed(folder, draw_figures(standard_plots(results), folder.figures))
-            own = [each for each in record.figures if each["file"] not in {d["file"] for d in drawn}]
+            own = [
+                each for each in record.figures if each["file"] not in {d["file"] for d in drawn}
+            ]
             record = replace(record, figures=drawn + own)
             folder.write_record(record)
         if record.format_version > 1 or not folder.report.exists():

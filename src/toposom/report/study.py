@@ -91,7 +91,11 @@ def _settings(record: RunRecord) -> dict[str, str]:
     config = essentials(record.config)
     groups = {name: choice for name, choice in record.choices.items() if name != "experiment"}
     groups |= {name: ",".join(config.get(name) or {}) for name in ("stimuli", "analyses")}
-    plain = {k: v if isinstance(v, str) else json.dumps(v) for k, v in flattened(config).items() if v is not None}
+    plain = {
+        k: v if isinstance(v, str) else json.dumps(v)
+        for k, v in flattened(config).items()
+        if v is not None
+    }
     # A checkpoint's path and digest say no more than the settings and seed that it brings.
     plain = {key: value for key, value in plain.items() if key not in ("seed", "checkpoint")}
     digests = {f"{k}.digest": v[:12] for k, v in record.digests.items() if k != "checkpoint"}

@@ -34,10 +34,17 @@ LAYOUTS = {
             "undefined locations": "undefined_locations",
         },
     ),
-    "Noise ceilings": ("noise_ceiling", {"lower": "noise_ceiling_lower", "upper": "noise_ceiling_upper"}),
+    "Noise ceilings": (
+        "noise_ceiling",
+        {"lower": "noise_ceiling_lower", "upper": "noise_ceiling_upper"},
+    ),
     "The sheet against brain regions": (
         "searchlight",
-        {"whole map ρ": "rho_map", "backbone ρ": "rho_backbone", "highest searchlight ρ": "rho_max"},
+        {
+            "whole map ρ": "rho_map",
+            "backbone ρ": "rho_backbone",
+            "highest searchlight ρ": "rho_max",
+        },
     ),
 }
 """By title, the analysis whose topics are the rows, and the measure of each column."""
@@ -97,7 +104,10 @@ def set_facts(described: Mapping) -> list[str]:
     if shared := described.get("in_training"):
         facts.append(f"{len(shared)} are also training images: {listed(shared, 3)}")
     for roi, joined in described["brain_rows"].items():
-        subjects, scans = len(described.get("subjects", {}).get(roi, ())), described.get("scans", {}).get(roi, 0)
+        subjects, scans = (
+            len(described.get("subjects", {}).get(roi, ())),
+            described.get("scans", {}).get(roi, 0),
+        )
         people = f"{subjects} subjects" + (f" from {scans} scans" if scans > subjects else "")
         facts.append(f"{roi}: {people + ', ' if subjects else ''}rows are {joined}")
     return facts
@@ -106,7 +116,11 @@ def set_facts(described: Mapping) -> list[str]:
 def _table(results: Results, analysis: str, columns: Mapping[str, str]) -> pd.DataFrame:
     rows = [
         {"": topic.prefix}
-        | {words: with_interval(r) for words, name in columns.items() if (r := results.row(topic, name))}
+        | {
+            words: with_interval(r)
+            for words, name in columns.items()
+            if (r := results.row(topic, name))
+        }
         for topic in results.topics(analysis)
     ]
     return pd.DataFrame(rows).fillna("")

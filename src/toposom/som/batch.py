@@ -11,8 +11,8 @@ from typing import Annotated, Any, ClassVar
 import torch
 from pydantic import Field
 
-from toposom.schema import Count, Natural, Positive, schema
 from toposom.parallel import Team
+from toposom.schema import Count, Natural, Positive, schema
 from toposom.som.codebook import Codebook
 from toposom.som.grid import Neighborhood
 from toposom.som.initialization import principal_axes

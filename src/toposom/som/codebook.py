@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from toposom.arrays import Array, Values, as_array, as_tensor
 from toposom.errors import InputError, require_choice
+from toposom.precision import exact_float32
 from toposom.som.grid import Grid
 from toposom.som.quality import Quality, best_units, quality_of
 from toposom.som.rows import feature_rows, require_finite
@@ -51,8 +52,9 @@ class Codebook(nn.Module):
             features, tuning = functional.normalize(features, dim=-1), functional.normalize(tuning)
         return (features @ tuning.T).unflatten(-1, self.grid.shape)
 
+    @exact_float32()
     def winners(self, features: Values) -> Array:
-        """(images,): each image's best-matching unit. `divmod(unit, cols)` is its row and column."""
+        """(images,): each one's best-matching unit. `divmod(unit, cols)` is its row and column."""
         return as_array(best_units(self.weight.detach(), self.checked(features), self.mean))[:, 0]
 
     def quantization_error(self, features: Values) -> float:
@@ -63,6 +65,7 @@ class Codebook(nn.Module):
         """The share of images whose two best units are not neighbors, diagonals included."""
         return self.quality(features).topographic_error
 
+    @exact_float32()
     def quality(self, features: Values) -> Quality:
         """Both errors at once."""
         return quality_of(self.grid, self.weight.detach(), self.checked(features), self.mean)

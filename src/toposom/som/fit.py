@@ -8,6 +8,7 @@ import torch
 from toposom.arrays import Values, as_tensor
 from toposom.errors import require_choice
 from toposom.parallel import ALONE
+from toposom.precision import exact_float32
 from toposom.progress import progress
 from toposom.schema import Natural, parsed, schema
 from toposom.som.batch import BatchRule
@@ -50,6 +51,7 @@ def make_rule(name: str, **settings: Any) -> Rule:
     return parsed(RULES[name], settings, "rule")
 
 
+@exact_float32()
 def fit_map(
     features: Values,
     shape: Sequence[int] | None = None,

@@ -46,7 +46,7 @@ class MapSettings:
         if needed > memory:
             raise InputError(
                 f"{self.unit_count} units of {width} features need {needed / 1e9:.0f} GB, and this "
-                f"machine has {memory / 1e9:.0f} GB. Use fewer units, or a narrower or pooled layer."
+                f"machine has {memory / 1e9:.0f} GB. Use fewer units, or a narrower layer."
             )
 
 

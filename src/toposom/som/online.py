@@ -6,8 +6,8 @@ from typing import Annotated, ClassVar, Self
 import torch
 from pydantic import Field
 
-from toposom.schema import Count, Positive, schema
 from toposom.parallel import Team
+from toposom.schema import Count, Positive, schema
 from toposom.som.codebook import Codebook
 from toposom.som.grid import Grid, Neighborhood
 from toposom.som.learner import Learner

@@ -41,7 +41,9 @@ def _geometry(results: Results, name: str, regions: list[Topic]) -> Iterator[Plo
 
 
 def _maps(results: Results, name: str, layers: dict[Topic, list[Topic]]) -> Plot:
-    means = {r.roi: {t.layer: results.array(t, "rho").mean(0) for t in ts} for r, ts in layers.items()}
+    means = {
+        r.roi: {t.layer: results.array(t, "rho").mean(0) for t in ts} for r, ts in layers.items()
+    }
     outlines = {
         region.roi: {t.layer: results.array(t, "location_p") <= ALPHA for t in topics}
         for region, topics in layers.items()

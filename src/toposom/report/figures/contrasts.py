@@ -63,7 +63,9 @@ def _profiles(results: Results, images: ImageSet) -> dict[str, dict[str, Array]]
 
 def selectivity(results: Results) -> Iterator[Plot]:
     for name, images in results.sets.items():
-        scores = {t: results.value(t, "nonuniformity") for t in results.topics("selectivity", set=name)}
+        scores = {
+            t: results.value(t, "nonuniformity") for t in results.topics("selectivity", set=name)
+        }
         topics = sorted(scores, key=lambda topic: -(scores[topic] or 0))[:MAX_PANELS]
         if not topics:
             continue
@@ -78,7 +80,9 @@ def selectivity(results: Results) -> Iterator[Plot]:
             "over units. The least uniform map comes first; dark gray is undefined.",
             partial(signed_maps, maps, "d′", outlines),
         )
-        indices = {t.contrast: map_of(results, t, "si") for t in topics if t.contrast in images.categories}
+        indices = {
+            t.contrast: map_of(results, t, "si") for t in topics if t.contrast in images.categories
+        }
         if any(np.isfinite(values).any() for values in indices.values()):
             yield Plot(
                 f"{name}/si",

@@ -37,7 +37,9 @@ def training(results: Results) -> Iterator[Plot]:
         "The sheet in feature space",
         "Green dots are training images along their first three principal components. The "
         "black mesh joins neighboring units: it starts flat and bends toward the images.",
-        partial(sheet_stages, arrays["som/cloud"], dict(zip(titles, arrays["som/stages"], strict=True))),
+        partial(
+            sheet_stages, arrays["som/cloud"], dict(zip(titles, arrays["som/stages"], strict=True))
+        ),
     )
     for name in ("quantization error", "topographic error"):
         errors = arrays[f"som/{name.replace(' ', '_')}_by_epoch"]

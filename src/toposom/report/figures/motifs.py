@@ -24,7 +24,10 @@ def transfer(results: Results) -> Iterator[Plot]:
         if topic.key("responses") in results.arrays:
             title = f"{topic.source}'s best unit for {topic.contrast}\n"
             title += f"on {topic.set}: d′ {shown(results.value(topic, 'dprime'))}"
-            responses, categories = results.array(topic, "responses"), results.sets[topic.set].categories
+            responses, categories = (
+                results.array(topic, "responses"),
+                results.sets[topic.set].categories,
+            )
             bars[title] = {name: responses[mask] for name, mask in categories.items()}
     if bars:
         yield Plot(
@@ -77,7 +80,10 @@ def texforms(results: Results) -> Iterator[Plot]:
         names = results.sets[topic.set].contrast(topic.contrast).names
         details = {"originals": "", "texforms": f", r {shown(results.value(topic, 'map_r'))}"}
         for version, stored in zip(details, results.array(topic, "differences"), strict=True):
-            effect, lead = shown(results.value(topic, f"effect_{version}")), pictured(results, stored)
+            effect, lead = (
+                shown(results.value(topic, f"effect_{version}")),
+                pictured(results, stored),
+            )
             title = f"{topic.contrast}: {version}\nlargest |d′| {effect}{details[version]}"
             maps.append(PreferenceMap(title, names, (lead < 0).astype(int), abs(lead)))
     if maps:
@@ -93,7 +99,10 @@ def texforms(results: Results) -> Iterator[Plot]:
 
 def tripartite(results: Results) -> Iterator[Plot]:
     for topic in results.topics("tripartite"):
-        rdms = {"the map": results.array(topic, "rdm"), "human cortex": results.array(topic, "human_rdm")}
+        rdms = {
+            "the map": results.array(topic, "rdm"),
+            "human cortex": results.array(topic, "human_rdm"),
+        }
         if np.isfinite(rdms["the map"]).all():
             scaled = {title: each / each.max() for title, each in rdms.items()}
             groups = results.array(topic, "rdm_groups")

@@ -19,7 +19,9 @@ def map_of(results: Results, topic: Topic, name: str) -> Array:
     return pictured(results, results.array(topic, name))
 
 
-def preference_map(results: Results, topic: Topic, title: str, names: Sequence[str]) -> PreferenceMap:
+def preference_map(
+    results: Results, topic: Topic, title: str, names: Sequence[str]
+) -> PreferenceMap:
     return PreferenceMap(title, names, *(map_of(results, topic, n) for n in ("preferred", "lead")))
 
 

@@ -91,9 +91,9 @@ def test_the_layers_command_lists_names_shapes_and_aliases(capsys):
         main(["layers", "resnet81"])
 
 
-@pytest.mark.parametrize("name", ["deit_tiny_distilled_patch16_224", "resnet50_clip"])
+@pytest.mark.parametrize("name", ["deit_tiny_distilled_patch16_224", "crossvit_tiny_240"])
 def test_penultimate_is_timms_own_where_no_one_classifier_receives_it(name):
-    backbone, images = untrained("timm", name, 64)
+    backbone, images = untrained("timm", name)
     expected = backbone.network.forward_head(backbone.network.forward_features(images), True)
     torch.testing.assert_close(read(backbone, images, "penultimate"), expected)
     torch.testing.assert_close(read(backbone, images, "output"), backbone.network(images))

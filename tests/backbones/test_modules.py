@@ -148,6 +148,13 @@ def test_a_hook_that_speaks_of_self_feeds_the_copy():
     torch.testing.assert_close(read(Backbone.of(module, image_size=16)), expected)
 
 
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_torchscript_gives_its_output():
+    module = torch.jit.script(nn.Sequential(nn.Conv2d(3, 4, 3), nn.ReLU()))
+    found = read(Backbone.of(module, image_size=16))
+    torch.testing.assert_close(found, module(IMAGES).mean((2, 3)))
+
+
 def test_a_module_that_cannot_be_copied_needs_a_function():
     def make():
         module = Net()
@@ -273,7 +280,7 @@ def test_a_record_needs_the_same_module_again(from_a_file):
     with pytest.raises(InputError, match="other features"):
         restore_backbone(record, module=Net(temperature=1.01))
     with pytest.raises(InputError, match="does not fit"):
-        restore_backbone(record, module=nn.Conv2d(3, 3, 1))
+        restore_backbone(record, module=nn.Sequential(nn.Conv2d(3, 3, 1)))
 
 
 def test_the_preset_takes_a_target():

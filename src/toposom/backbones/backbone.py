@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +71,9 @@ class Backbone(nn.Module):
     ) -> None:
         super().__init__()
         self.spec, self.preprocessing, self.origin = spec, preprocessing, origin
-        self.network = network.eval().requires_grad_(False)
+        self.network = network.eval()
+        for parameter in network.parameters():  # TorchScript has no `requires_grad_` of its own.
+            parameter.requires_grad_(False)
         self.digest = weights_digest(network)
         self.register_buffer("mean", torch.tensor(preprocessing.mean).view(-1, 1, 1), False)
         self.register_buffer("std", torch.tensor(preprocessing.std).view(-1, 1, 1), False)
@@ -81,10 +84,10 @@ class Backbone(nn.Module):
         self.code_digest = code_digest(network, images) if is_users else None
         if is_users and classifier is None:
             classifier = find_classifier(network, images.float())
-        self.layers = trace_layers(network, images.float(), classifier, is_users)
+        self.layers = trace_layers(network, images.float(), classifier)
         classic = not is_users and ("alexnet" in spec.name or spec.name.startswith("vgg"))
         self.aliases = (classic_aliases(network, self.layers) if classic else {}) | spec.aliases
-        if penultimate := penultimate_layer(network, self.layers):
+        if penultimate := penultimate_layer(network, images.float(), self.layers):
             self.layers.setdefault(PENULTIMATE, replace(penultimate, name=PENULTIMATE))
         self._follows: dict[Layer, bool] = {}
 
@@ -152,8 +155,8 @@ class Backbone(nn.Module):
 
     def default_spatial_layers(self) -> list[str]:
         """At each grid size, the last layer whose locations follow the image. In depth order."""
-        grids = (layer for layer in self._inner_layers() if 1 < layer.side <= MAX_DEFAULT_GRID)
-        located = self._located(grids)
+        layers = (layer for name, layer in self.layers.items() if name != PENULTIMATE)
+        located = self._located(layer for layer in layers if 1 < layer.side <= MAX_DEFAULT_GRID)
         last = {layer.side: layer for layer in located}
         return [layer.name for layer in located if last[layer.side] is layer]
 
@@ -165,13 +168,13 @@ class Backbone(nn.Module):
         last = self.layer(PENULTIMATE)
         names = [name for n in range(1, 8) if (name := f"relu{n}") in self.aliases]
         if "relu7" not in names:
-            layers = self._inner_layers()
-            places = [(layer.module, layer.call) for layer in layers]
-            end = places.index((last.module, last.call)) if last.module else len(layers)
-            if last.part == PRE_LOGITS:
-                end = [layer.part for layer in layers].index(INPUT)
-            earlier = [layer for layer in layers[:end] if layer.part != INPUT]
-            names = [layer.name for layer in block_layers(self.network, earlier)]
+            ends = {(last.module, last.call), ("", 1)}
+            trunk = takewhile(
+                lambda layer: layer.part != INPUT and (layer.module, layer.call) not in ends,
+                self.layers.values(),
+            )
+            poolable = [layer for layer in trunk if layer.is_vector or layer.grid_shape]
+            names = [layer.name for layer in block_layers(self.network, poolable)]
         names = [*filter(self._can_pool, names), PENULTIMATE]
         return {name: number / len(names) for number, name in enumerate(names, start=1)}
 
@@ -209,9 +212,6 @@ class Backbone(nn.Module):
         with suppress(_AllRead):
             run_listening(self.network, images, modules, read, pre_logits)
         return [found[tap] for tap in taps]
-
-    def _inner_layers(self) -> list[Layer]:
-        return [layer for name, layer in self.layers.items() if name != PENULTIMATE]
 
     def _can_pool(self, name: str) -> bool:
         try:

@@ -100,7 +100,8 @@ def restore_backbone(
     # Not through the aliases or the checks of `tap`: the map was trained on this very layer.
     layer = backbone.layers.get(name) or backbone.layer(name)
     if is_first_format and name == PENULTIMATE and layer.part == PRE_LOGITS:
-        layer = [each for each in backbone.layers.values() if each.part == INPUT][-1]
+        # It was the input of the first head alone, such as a distilled ViT's class token.
+        layer = next((each for each in backbone.layers.values() if each.part == INPUT), layer)
     tap = Tap(replace(layer, layout=record.get("layout", layer.layout)), pool)
     tap.layer.pooled_shape(pool)
     if spec.library == "module":

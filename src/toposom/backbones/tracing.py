@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from math import isqrt
+from typing import Any
 
 import torch
 from torch import nn
@@ -15,12 +16,11 @@ _GRID_MAKERS = (nn.Conv2d, nn.MaxPool2d, nn.AvgPool2d, nn.AdaptiveAvgPool2d, nn.
 
 
 def trace_layers(
-    network: nn.Module, images: torch.Tensor, classifier: nn.Module | None, is_users: bool
+    network: nn.Module, images: torch.Tensor, classifier: nn.Module | None
 ) -> dict[str, Layer]:
     """The layers in the order in which they finish, for a few (n, 3, size, size) `images`.
 
-    The input of `classifier` is the layer `CLASSIFIER@input`. A user's network need not declare
-    its class and register tokens.
+    The input of `classifier` is the layer `CLASSIFIER@input`.
     """
     modules = dict(network.named_modules())
     seen: list[Layer] = []
@@ -34,7 +34,7 @@ def trace_layers(
             if value.ndim > 1 and len(images) in axes and value.is_floating_point():
                 axis = axes.index(len(images))
                 shape = tuple(value.movedim(axis, 0).shape[1:])
-                layout, extra = _layout(shape, network, is_users)
+                layout, extra = _layout(shape, network, not module.startswith("head."))
                 layer = Layer("", module, call, part, shape, layout, extra, axis)
                 seen.append(replace(layer, is_doubtful=layer.is_cube or _is_attention(value)))
 
@@ -48,19 +48,22 @@ def trace_layers(
     return _named(seen, OUTPUT if OUTPUT not in modules else "forward")
 
 
-def penultimate_layer(network: nn.Module, layers: Mapping[str, Layer]) -> Layer | None:
+def penultimate_layer(
+    network: Any, images: torch.Tensor, layers: Mapping[str, Layer]
+) -> Layer | None:
     """What the classifier receives, or else the network's one output."""
     received = [layer for layer in layers.values() if layer.part == INPUT]
+    if hasattr(network, "forward_head") and hasattr(network, "get_classifier"):
+        one_head = not isinstance(network.get_classifier(), tuple)
+        if not (one_head and received and received[-1].is_vector):
+            # timm joins the inputs of several heads, and some heads pool after the classifier.
+            with torch.no_grad():
+                features = network.forward_head(network.forward_features(images), pre_logits=True)
+            return Layer(PENULTIMATE, "", 1, PRE_LOGITS, tuple(features.shape[1:]), "flat")
+    if received:
+        return received[-1]
     outputs = [layer for layer in layers.values() if not layer.module]
-    if not received:
-        return outputs[0] if len(outputs) == 1 else None
-    layer = received[-1]
-    heads = getattr(network, "get_classifier", lambda: None)()
-    if hasattr(network, "forward_head") and (isinstance(heads, tuple) or not layer.is_vector):
-        # timm averages a distilled ViT's two tokens, and some heads pool after the classifier.
-        width = getattr(network, "head_hidden_size", 0)
-        return Layer(PENULTIMATE, "", 1, PRE_LOGITS, (width,), "flat")
-    return layer
+    return outputs[0] if len(outputs) == 1 else None
 
 
 def find_classifier(network: nn.Module, images: torch.Tensor) -> nn.Module | None:
@@ -122,7 +125,10 @@ def _named(layers: list[Layer], whole: str) -> dict[str, Layer]:
 
 
 def _layout(shape: tuple[int, ...], network: nn.Module, guess_tokens: bool) -> tuple[str, int]:
-    """Inputs are square, so the two spatial axes are the equal ones."""
+    """Inputs are square, so the two spatial axes are the equal ones.
+
+    Many networks do not declare their class and register tokens, which then have to be guessed.
+    """
     if len(shape) == 3:
         channels_last = getattr(network, "output_fmt", None) == "NHWC"
         if shape[0] == shape[1] and (channels_last or shape[1] != shape[2]):

@@ -35,6 +35,7 @@ def from_user(module: UserModule) -> Built:
     return timm_network(network) if hasattr(network, "pretrained_cfg") else Built(network)
 
 
+@torch.no_grad()  # Or the copy of a TorchScript module stays tied to its parameters.
 def _copied(network: nn.Module) -> nn.Module:
     """A deep copy, also of the two things in a module that `deepcopy` gets wrong."""
     memo: dict[int, Any] = {}

@@ -151,8 +151,9 @@ def test_a_hook_that_speaks_of_self_feeds_the_copy():
 @pytest.mark.filterwarnings("ignore:.*torch.jit")
 def test_torchscript_gives_its_output():
     module = torch.jit.script(nn.Sequential(nn.Conv2d(3, 4, 3), nn.ReLU()))
-    found = read(Backbone.of(module, image_size=16))
-    torch.testing.assert_close(found, module(IMAGES).mean((2, 3)))
+    backbone = Backbone.of(module, image_size=16)
+    torch.testing.assert_close(read(backbone), module(IMAGES).mean((2, 3)))
+    assert backbone.blocks() == {"penultimate": 1}
 
 
 def test_a_module_that_cannot_be_copied_needs_a_function():

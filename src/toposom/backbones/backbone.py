@@ -207,7 +207,7 @@ class Backbone(nn.Module):
         if normalize:
             images = (images - self.mean) / self.std
         images = images.contiguous(memory_format=self.memory_format)
-        modules = {name: self.network.get_submodule(name) for name, _ in wanted}
+        modules = {name: self.network.get_submodule(name) for name, _ in wanted if name}
         pre_logits = any(tap.layer.part == PRE_LOGITS for tap in taps)
         with suppress(_AllRead):
             run_listening(self.network, images, modules, read, pre_logits)

@@ -15,7 +15,7 @@ from toposom.arrays import as_tensor
 from toposom.backbones.factory import build_backbone
 from toposom.data.sets import SetSpec, load_training_set
 from toposom.experiment.presets import backbone_spec
-from toposom.features.extraction import Extractor, Request
+from toposom.features.extraction import Extractor, FeatureRequest
 from toposom.parallel import ALONE
 from toposom.som.grid import Grid
 from toposom.som.online import OnlineRule
@@ -63,7 +63,9 @@ def real_features() -> Iterator[str]:
     for name in ("resnet18", "vgg16"):
         backbone = build_backbone(backbone_spec(name))
         tap = backbone.tap("penultimate")
-        features = as_tensor(Extractor(backbone).extract(Request(photos, (tap,), False))[tap])
+        features = as_tensor(
+            Extractor(backbone).extract(FeatureRequest(photos, (tap,), False))[tap]
+        )
         training, heldout = features[:1000], features[1000:]
         own = [errors(fit_map(training, SHAPE, seed=seed).weight, heldout) for seed in range(5)]
         peer = [errors(fastersom_weights(training, seed), heldout) for seed in range(5)]

@@ -21,7 +21,7 @@ from toposom.backbones.factory import build_backbone
 from toposom.data.image_set import ImageSet
 from toposom.data.sets import SetSpec, load_training_set
 from toposom.experiment.presets import backbone_spec
-from toposom.features.extraction import Extractor, Request
+from toposom.features.extraction import Extractor, FeatureRequest
 from toposom.run_folder import RunFolder
 
 FROM_FEATURES = ("backbone=alexnet", "backbone.pretrained=false", "images=features", "stimuli=[]")
@@ -62,7 +62,7 @@ def extraction() -> Iterator[str]:
 
     def own() -> np.ndarray:
         with TemporaryDirectory() as name, mock.patch.dict(os.environ, TOPOSOM_CACHE=name):
-            request = Request(ImageSet("photos", photos.root, files), (tap,), whole=False)
+            request = FeatureRequest(ImageSet("photos", photos.root, files), (tap,), whole=False)
             Extractor(backbone).check([request])
             return np.array(Extractor(backbone).extract(request)[tap])
 

@@ -25,6 +25,7 @@ defaults:
       - searchlight
   - override hydra/job_logging: none
 
+# A name from `toposom layers`, or all for a map of every block.
 layer: penultimate
 # How a layer with locations becomes a vector: mean, max, flatten or cls.
 pool: mean

@@ -1,6 +1,9 @@
 # @package _global_
-# Which motifs appear in which network?
+# Which motifs appear in which network, and at what depth?
 defaults: [published, _self_]
+layer: all
+# `toposom compare` draws the study, and `toposom report RUN` any one of its maps.
+figures: false
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -9,7 +9,7 @@ from pydantic import Field
 from toposom.backbones.spec import BackboneSpec
 from toposom.data.spec import SetSpec
 from toposom.errors import InputError
-from toposom.schema import Count, Natural, Positive, Text, schema
+from toposom.schema import AS_TEXT, Count, Natural, Positive, Text, schema
 from toposom.som.codebook import Readout
 from toposom.som.fit import make_rule
 from toposom.som.initialization import MapSettings
@@ -52,11 +52,11 @@ class WandbSettings:
     """The lengths are W&B's limits."""
 
     mode: Literal["offline", "online", "disabled"]
-    project: Annotated[Text, Field(max_length=128, pattern=r"^[^/\\#?%:]+$")]
+    project: Annotated[str, Field(max_length=128, pattern=r"^[^/\\#?%:]+$"), AS_TEXT]
     entity: Text | None
-    name: Annotated[Text, Field(max_length=128)] | None
-    group: Annotated[Text, Field(max_length=128)] | None
-    tags: list[Annotated[Text, Field(min_length=1, max_length=64)]]
+    name: Annotated[str, Field(max_length=128), AS_TEXT] | None
+    group: Annotated[str, Field(max_length=128), AS_TEXT] | None
+    tags: list[Annotated[str, Field(min_length=1, max_length=64), AS_TEXT]]
     timeout: Positive
 
 

@@ -10,14 +10,14 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Team:
+class Processes:
     """This process's place among `size` processes of torch's default group."""
 
     rank: int = 0
     size: int = 1
 
     @property
-    def leads(self) -> bool:
+    def is_first(self) -> bool:
         return self.rank == 0
 
     def share(self, count: int) -> range:
@@ -36,9 +36,9 @@ class Team:
             dist.all_gather_object(values, value)
         return values
 
-    def leaders(self, value: T) -> T:
-        """The leader's value, in every process."""
+    def broadcast(self, value: T) -> T:
+        """The first process's value, in every process."""
         return self.gather(value)[0]
 
 
-ALONE = Team()
+ALONE = Processes()

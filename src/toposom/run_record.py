@@ -52,6 +52,7 @@ class RunRecord:
     model: str = ""
     weights: str = ""
     device: str = ""
+    depth: float | None = None
     map_shape: list[int] | None = None
     sets: list[dict[str, Any]] = field(default_factory=list)
     verdicts: dict[str, str] = field(default_factory=dict)

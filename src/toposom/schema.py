@@ -21,7 +21,8 @@ def _as_text(value: object) -> object:
     return str(value) if isinstance(value, int) else value
 
 
-Text = Annotated[str, BeforeValidator(_as_text)]
+AS_TEXT = BeforeValidator(_as_text)
+Text = Annotated[str, AS_TEXT]
 """A name or a path."""
 Count = Annotated[int, Field(ge=1)]
 Natural = Annotated[int, Field(ge=0)]
@@ -62,7 +63,12 @@ def refusal(error: pydantic.ValidationError, where: str, kind: object = None) ->
     cause = fault.get("ctx", {}).get("error")
     if isinstance(cause, InputError):
         return cause
-    demand = str(cause or fault["msg"]).replace("Input should be", "must be").split(", unable")[0]
+    demand = (
+        str(cause or fault["msg"])
+        .replace("Input should", "must")
+        .replace("String should", "must")
+        .split(", unable")[0]
+    )
     options = fault.get("ctx", {}).get("expected", "").split("'")[1::2]
     hint = suggestion(fault["input"], options) if options else ""
     hint = f" {hint}" if hint.startswith("Did") else ""

@@ -12,7 +12,7 @@ from PIL import Image
 from torch.nn import functional as f
 
 from toposom.backbones.factory import build_backbone
-from toposom.experiment.presets import backbone_names, backbone_spec
+from toposom.experiment.presets import backbone_spec, preset_names
 
 IMAGES = torch.rand(2, 3, 227, 227, generator=torch.Generator().manual_seed(0))
 FROM_THE_HUB = {
@@ -75,7 +75,7 @@ def check_names(backbone, name):
 def test_every_preset_is_tested():
     others = {"hybrid_alexnet", "clip_vitb16", "pixels", "untrained"}
     by_name = {"timm", "torchvision", "module"}
-    assert set(backbone_names()) == {*FROM_THE_HUB, *BY_ADDRESS, *others, *by_name}
+    assert set(preset_names("backbone")) == {*FROM_THE_HUB, *BY_ADDRESS, *others, *by_name}
 
 
 @pytest.mark.parametrize(("name", "width"), FROM_THE_HUB.items())

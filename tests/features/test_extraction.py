@@ -19,7 +19,7 @@ from toposom.backbones.spec import BackboneSpec
 from toposom.cli import main
 from toposom.data.sets import SetSpec, load_training_set
 from toposom.features.cache import stored_entries
-from toposom.features.extraction import Extractor, Request
+from toposom.features.extraction import Extractor, FeatureRequest
 
 SPEC = BackboneSpec("timm", "test_resnet", pretrained=False, image_size=32)
 
@@ -38,7 +38,9 @@ class Counted:
         self, root, layers=("penultimate",), pool="mean", whole=False, normalize=True, **spec
     ):
         taps = tuple(self.extractor.backbone.tap(layer, pool) for layer in layers)
-        return Request(load_training_set("lab", SetSpec(str(root), **spec)), taps, whole, normalize)
+        return FeatureRequest(
+            load_training_set("lab", SetSpec(str(root), **spec)), taps, whole, normalize
+        )
 
     def __call__(self, *arguments, **options):
         found = self.extractor.extract(self.request(*arguments, **options))
@@ -124,7 +126,9 @@ def test_workers_keep_the_order_also_inside_a_launchers_process(lab):
     def job(root, cache):
         os.environ["TOPOSOM_CACHE"] = cache
         backbone = build_backbone(SPEC)
-        request = Request(load_training_set("lab", SetSpec(root)), (backbone.tap("layer4"),), False)
+        request = FeatureRequest(
+            load_training_set("lab", SetSpec(root)), (backbone.tap("layer4"),), False
+        )
         return np.array(*Extractor(backbone, workers=3).extract(request).values())
 
     with ProcessPoolExecutor(1) as launcher:
@@ -138,7 +142,7 @@ def test_an_edited_module_misses_the_cache_and_the_same_one_hits_it(lab):
         module = nn.Sequential(nn.Conv2d(3, 4, 3), nn.LeakyReLU(slope))
         backbone = Backbone.of(module, image_size=16)
         images = load_training_set("lab", SetSpec(str(lab.root / "stimuli")))
-        request = Request(images, (backbone.tap("penultimate"),), False)
+        request = FeatureRequest(images, (backbone.tap("penultimate"),), False)
         return np.array(*Extractor(backbone).extract(request).values())
 
     assert not np.allclose(features(0.1), features(0.5))

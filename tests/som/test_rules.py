@@ -11,15 +11,14 @@ from toposom import InputError, fit_map
 from toposom.parallel import ALONE
 from toposom.som.batch import BatchRule
 from toposom.som.grid import Grid, Neighborhood
-from toposom.som.initialization import initial_codebook
+from toposom.som.initialization import MapSettings, initial_codebook
 from toposom.som.online import epoch_order, learn_block
-from toposom.som.quality import fit_quality
 
 CPU = torch.device("cpu")
 
 
 def start(features, shape, seed=0):
-    return initial_codebook(torch.from_numpy(features), shape, 400, 400, "centered", seed, CPU)
+    return initial_codebook(torch.from_numpy(features), MapSettings(shape), "centered", seed, CPU)
 
 
 def weights(codebook):
@@ -65,9 +64,9 @@ def test_batch_rule_with_all_components_is_kohonens_batch_map(polish):
 
 def test_few_components_and_sampled_epochs_fit_as_well_as_the_plain_rule(monkeypatch):
     features = clustered(12_000, 200)
-    fast = fit_quality(fit_map(features[2000:], (8, 8), components=16), features[:2000])
+    fast = fit_map(features[2000:], (8, 8), components=16).quality(features[:2000])
     monkeypatch.setattr("toposom.som.batch.MIN_SAMPLE", len(features))
-    plain = fit_quality(fit_map(features[2000:], (8, 8), components=200), features[:2000])
+    plain = fit_map(features[2000:], (8, 8), components=200).quality(features[:2000])
     assert fast.quantization_error == pytest.approx(plain.quantization_error, rel=0.01)
     assert fast.topographic_error == pytest.approx(plain.topographic_error, abs=0.03)
 
@@ -77,7 +76,7 @@ def test_errors_during_the_coarse_epochs_are_those_at_full_width():
     codebook = start(features, (4, 5))
     learner = BatchRule(components=4).start(codebook, torch.from_numpy(features), 0, ALONE)
     for epoch in range(5):
-        assert vars(learner.quality()) == pytest.approx(vars(fit_quality(codebook, features)), 1e-4)
+        assert vars(learner.quality()) == pytest.approx(vars(codebook.quality(features)), 1e-4)
         learner.run_epoch(epoch)
 
 
@@ -93,7 +92,7 @@ def test_any_optimizer_improves_the_map(optimizer, batch_size):
     features = clustered()
     settings = {"epochs": 20, "batch_size": batch_size, "learning_rate": 0.1}
     fitted = fit_map(features, (4, 4), "gradient", optimizer=optimizer, **settings)
-    before, after = (fit_quality(each, features) for each in (start(features, (4, 4)), fitted))
+    before, after = (each.quality(features) for each in (start(features, (4, 4)), fitted))
     assert after.quantization_error < 0.97 * before.quantization_error
 
 
@@ -117,7 +116,7 @@ def test_both_errors_are_minisoms(rule):
     codebook = fit_map(features, (5, 9), rule)
     peer = MiniSom(5, 9, features.shape[1])
     peer._weights = weights(codebook).reshape(5, 9, -1)
-    quality = fit_quality(codebook, features)
+    quality = codebook.quality(features)
     assert quality.quantization_error == pytest.approx(peer.quantization_error(features), 1e-5)
     assert quality.topographic_error == pytest.approx(peer.topographic_error(features))
     assert quality.topographic_error > 0
@@ -174,7 +173,7 @@ def test_readouts_follow_their_formulas_and_are_differentiable():
 
 def test_a_large_offset_only_shifts_the_map():
     features = clustered()
-    near, far = (fit_quality(fit_map(x, (4, 5)), x) for x in (features, features + 2000))
+    near, far = (fit_map(x, (4, 5)).quality(x) for x in (features, features + 2000))
     assert far.quantization_error == pytest.approx(near.quantization_error, rel=0.01)
 
 
@@ -207,7 +206,7 @@ def test_weights_stay_finite_and_within_bounds(rule, shape, images, width, scale
         (clustered(2), {}, "at least 3 training images"),
         (np.ones((9, 4)), {}, "same features"),
         (np.ones(9), {}, "images, features"),
-        (clustered(), {"shape": (0, 4)}, "at least 1"),
+        (clustered(), {"shape": (0, 4)}, "greater than or equal to 1"),
         (clustered(), {"shape": (10**5, 10**5)}, "fewer units"),
         (clustered(), {"rule": "onlin"}, "online"),
         (clustered(), {"sigma": 2}, "sigma_final"),

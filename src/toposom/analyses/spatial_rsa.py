@@ -6,7 +6,7 @@ from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings, TopicFindings
 from toposom.analyses.regions import NO_TEST, RegionGroup, add_rho_map, region_groups
 from toposom.arrays import Array
-from toposom.features.cache import Entry
+from toposom.features.cache import CachedArray
 from toposom.features.sets import SetFeatures
 from toposom.metrics import rsa
 from toposom.metrics.geometry import correlation_rdm
@@ -57,7 +57,7 @@ def _correlations(evidence: Evidence, shown: SetFeatures, group: RegionGroup, la
     brain = [region.digest for region in group.regions.values()]
     recipe = {"spatial_rsa": RECIPE_VERSION, "grid": shown.grid_keys[layer], "brain": brain}
     title = f"{shown.images.name}: spatial RSA of {layer}"
-    cached = Entry.of(recipe, (len(rdms), 1 + grid[0, 0].size), title)
+    cached = CachedArray.of(recipe, (len(rdms), 1 + grid[0, 0].size), title)
     return cached.filled_by(compute).astype(float)
 
 

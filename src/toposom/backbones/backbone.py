@@ -178,6 +178,18 @@ class Backbone(nn.Module):
         names = [*filter(self._can_pool, names), PENULTIMATE]
         return {name: number / len(names) for number, name in enumerate(names, start=1)}
 
+    def depth(self, layer: Layer) -> float | None:
+        """Any layer's relative depth: that of the last block that has finished with it."""
+        if layer.name == PENULTIMATE:
+            return 1.0
+        if PENULTIMATE not in {*self.layers, *self.aliases}:
+            return None
+        order = list(self.layers).index
+        done = (
+            d for n, d in self.blocks().items() if order(self.layer(n).name) <= order(layer.name)
+        )
+        return max(done, default=0.0)
+
     def forward(
         self, images: torch.Tensor, taps: Sequence[Tap], normalize: bool = True
     ) -> list[torch.Tensor]:

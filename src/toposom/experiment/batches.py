@@ -9,7 +9,7 @@ import torch
 from toposom.arrays import as_tensor
 from toposom.errors import InputError
 from toposom.model import CorticalMap
-from toposom.parallel import Team
+from toposom.parallel import Processes
 from toposom.som.rows import feature_rows
 
 
@@ -39,4 +39,4 @@ def epoch_features(batches: list[torch.Tensor], trainer: pl.Trainer) -> torch.Te
     whole = getattr(trainer.datamodule, "features", None)  # type: ignore[attr-defined]
     if trainer.world_size == 1 or (isinstance(whole, torch.Tensor) and own.is_set_to(whole)):
         return own
-    return torch.cat(Team(trainer.global_rank, trainer.world_size).gather(own.cpu()))
+    return torch.cat(Processes(trainer.global_rank, trainer.world_size).gather(own.cpu()))

@@ -18,7 +18,7 @@ from toposom.experiment.presets import preset_analyses
 from toposom.features.extraction import Extractor
 from toposom.features.sets import PendingFeatures, SetFeatures
 from toposom.inputs import grid_taps
-from toposom.parallel import Team
+from toposom.parallel import Processes
 from toposom.report.figures import FigureFile, draw_figures, standard_plots
 from toposom.report.scorecard import scorecard
 from toposom.results import Results
@@ -81,8 +81,11 @@ class Evaluation(pl.Callback):
             raise InputError(
                 "Evaluation measures a SOMModule. For another sheet, use toposom.evaluate."
             )
-        team, device = Team(trainer.global_rank, trainer.world_size), trainer.strategy.root_device
-        own = [self._pending(each, pl_module).extract(device, team) for each in self.given]
+        processes, device = (
+            Processes(trainer.global_rank, trainer.world_size),
+            trainer.strategy.root_device,
+        )
+        own = [self._pending(each, pl_module).extract(device, processes) for each in self.given]
         brought = getattr(trainer.datamodule, "stimuli", {})  # type: ignore[attr-defined]
         self.stimuli = {each.images.name: each for each in own} or brought
 

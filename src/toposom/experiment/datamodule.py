@@ -10,7 +10,7 @@ import torch
 from toposom.arrays import Values, as_tensor
 from toposom.features.sets import PendingFeatures, SetFeatures
 from toposom.inputs import Inputs
-from toposom.parallel import Team
+from toposom.parallel import Processes
 from toposom.som.rows import feature_rows, random_stream
 
 
@@ -66,11 +66,16 @@ class ExtractedData(FeatureData):
 
     def setup(self, stage: str) -> None:
         assert self.trainer is not None
-        team, source = Team(self.trainer.global_rank, self.trainer.world_size), self.inputs.training
+        processes, source = (
+            Processes(self.trainer.global_rank, self.trainer.world_size),
+            self.inputs.training,
+        )
         if isinstance(source, PendingFeatures):
-            self.training = source.extract(self._device, team)
+            self.training = source.extract(self._device, processes)
             source = self.training.features
-        self.stimuli = {s.images.name: s.extract(self._device, team) for s in self.inputs.stimuli}
+        self.stimuli = {
+            s.images.name: s.extract(self._device, processes) for s in self.inputs.stimuli
+        }
         if source is not None:
             self.features = as_tensor(source)
         if self.validation_fraction:

@@ -59,6 +59,11 @@ def _run(command: str, config: DictConfig) -> float | None:
             raise InputError(f"Set {' and '.join(f'{key}=...' for key in sorted(missing))}")
         job, run = HydraJob.current(), getattr(_jobs(), command)
         quiet_lightning()
+        if command == "train" and config.layer == "all":
+            from toposom.experiment.depths import at_every_depth
+
+            at_every_depth(run, config, job)
+            return None
         return run(OmegaConf.to_container(config, resolve=True), job)
     except (InputError, OSError) as error:
         if os.environ.get("HYDRA_FULL_ERROR"):

@@ -6,6 +6,7 @@ from typing import Any
 import pytorch_lightning as pl
 
 from toposom.analyses.running import chosen_analyses
+from toposom.backbones.backbone import Backbone
 from toposom.config import EvaluateConfig, TrainConfig
 from toposom.experiment.callbacks import Evaluation
 from toposom.experiment.checkpoints import ResumeCheckpoint, SaveMap
@@ -21,13 +22,16 @@ from toposom.inputs import training_inputs
 from toposom.schema import parsed
 
 
-def train(settings: dict[str, Any], job: HydraJob) -> float | None:
+def train(
+    settings: dict[str, Any], job: HydraJob, backbone: Backbone | None = None
+) -> float | None:
     """Fits a map and evaluates it. All that can be refused is refused before any long work."""
     with Recording("train", settings, job) as run:
         config = parsed(TrainConfig, settings)
         analyses = chosen_analyses(config.analyses, config.stimuli)
         callbacks = instantiated("callbacks", config.callbacks, pl.Callback)
-        inputs = training_inputs(config, make_backbone(config.backbone), analyses, job.sweep_values)
+        backbone = backbone or make_backbone(config.backbone)
+        inputs = training_inputs(config, backbone, analyses, job.sweep_values)
         run.identify(config.as_recorded(), inputs, analyses, callbacks)
 
         module = SOMModule(
@@ -36,7 +40,7 @@ def train(settings: dict[str, Any], job: HydraJob) -> float | None:
             rule_settings=config.rule_settings,
             seed=config.seed,
             readout=config.readout,
-            backbone=inputs.backbone,
+            backbone=backbone,
             layer=inputs.tap or config.layer,
         )
         module.run_record = run.for_checkpoint

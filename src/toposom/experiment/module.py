@@ -18,7 +18,7 @@ from toposom.experiment.schedule import make_resumable, scheduled
 from toposom.features.sets import SetFeatures
 from toposom.foreign import without_dead_units
 from toposom.model import CorticalMap
-from toposom.parallel import Team
+from toposom.parallel import Processes
 from toposom.precision import exact_float32
 from toposom.progress import notice, progress
 from toposom.sheet import Sheet
@@ -106,7 +106,7 @@ class SOMModule(pl.LightningModule):
 
     def configure_optimizers(self) -> RuleOptimizer:
         self.rule = scheduled(self.hparams, self.trainer)
-        return RuleOptimizer(self.rule, self.settings.seed, self._team)
+        return RuleOptimizer(self.rule, self.settings.seed, self._processes)
 
     def on_train_start(self) -> None:
         self._batches = []
@@ -170,8 +170,8 @@ class SOMModule(pl.LightningModule):
         return cast(RuleOptimizer, self.optimizers(use_pl_optimizer=False))
 
     @property
-    def _team(self) -> Team:
-        return Team(self.global_rank, self.trainer.world_size)
+    def _processes(self) -> Processes:
+        return Processes(self.global_rank, self.trainer.world_size)
 
     @exact_float32()
     def _run_epoch(self, features: torch.Tensor) -> None:

@@ -18,7 +18,8 @@ from toposom.experiment.trainer import Devices, device_name
 from toposom.inputs import Inputs
 from toposom.progress import notice
 from toposom.report.saving import save_run
-from toposom.report.tables import introduction, motif_table, summary
+from toposom.report.scorecard import scorecard
+from toposom.report.tables import introduction, layer_caveat, motif_table, summary
 from toposom.run_folder import RunFolder
 from toposom.run_record import RunRecord, code_digest
 
@@ -70,6 +71,9 @@ class Recording(ExitStack):
             digests={**inputs.digests, "code": code},
             model=inputs.model,
             weights=inputs.backbone.origin if inputs.backbone else "",
+            depth=inputs.backbone.depth(inputs.tap.layer)
+            if inputs.backbone and inputs.tap
+            else None,
             sets=inputs.described(),
         )
 
@@ -162,7 +166,9 @@ class Recording(ExitStack):
         report = self.folder.report
         page = report if report.exists() else f"draw it with `toposom report {self.folder.path}`"
         files = f"Run folder: {self.folder.path}\nReport:     {page}"
-        print(opening, summary(self.folder.results()), "", files, sep="\n")
+        found = self.folder.results()
+        scope = layer_caveat(self.record) if scorecard(found) else ""
+        print(opening, "\n\n".join(filter(None, [summary(found), scope, files])), sep="\n")
 
     def _note_failure(self, kind: object, error: BaseException | None, traceback: object) -> None:
         loggers.finish(self._loggers, succeeded=False)

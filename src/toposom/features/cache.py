@@ -34,14 +34,14 @@ def features_folder() -> Path:
 
 
 @dataclass(frozen=True)
-class Entry:
+class CachedArray:
     key: str
     shape: tuple[int, ...]
     """(images, ...) of float32."""
     title: str
 
     @classmethod
-    def of(cls, recipe: Mapping[str, Any], shape: tuple[int, ...], title: str) -> "Entry":
+    def of(cls, recipe: Mapping[str, Any], shape: tuple[int, ...], title: str) -> "CachedArray":
         return cls(value_digest([recipe, shape])[:32], shape, title)
 
     @property

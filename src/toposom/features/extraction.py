@@ -13,9 +13,9 @@ from toposom.cache_access import locked
 from toposom.data.decoding import read_image, require_readable
 from toposom.data.image_set import ImageSet
 from toposom.errors import InputError
-from toposom.features.cache import CHUNK, Entry, require_disk_space
+from toposom.features.cache import CHUNK, CachedArray, require_disk_space
 from toposom.features.loading import default_workers, loaded_batches
-from toposom.parallel import ALONE, Team
+from toposom.parallel import ALONE, Processes
 from toposom.precision import exact_float32
 from toposom.progress import notice, progress
 from toposom.schema import Count, Natural, schema
@@ -27,7 +27,7 @@ CPU = torch.device("cpu")
 
 
 @dataclass(frozen=True, eq=False)
-class Request:
+class FeatureRequest:
     images: ImageSet
     taps: tuple[Tap, ...]
     whole: bool
@@ -51,7 +51,7 @@ class Extractor:
     batch_size: Count | None = None
     workers: Natural | None = None
 
-    def entry(self, request: Request, tap: Tap) -> Entry:
+    def entry(self, request: FeatureRequest, tap: Tap) -> CachedArray:
         """The place in the cache, named by all that the features depend on."""
         spec, images = self.backbone.spec, request.images
         recipe = {
@@ -63,9 +63,9 @@ class Extractor:
             "layer": [tap.layer.name, tap.layer.layout, tap.pool],
         }
         title = f"{images.name}: {spec.name} {tap.layer.name} ({tap.pool})"
-        return Entry.of(recipe, (len(images), *tap.shape), title)
+        return CachedArray.of(recipe, (len(images), *tap.shape), title)
 
-    def check(self, requests: Sequence[Request]) -> None:
+    def check(self, requests: Sequence[FeatureRequest]) -> None:
         """Refuse, before any is extracted, requests that would fail on the way."""
         needed, unread = 0, []
         for request in requests:
@@ -80,48 +80,54 @@ class Extractor:
             require_readable(list(dict.fromkeys(unread)))
 
     def extract(
-        self, request: Request, device: torch.device = CPU, team: Team = ALONE
+        self, request: FeatureRequest, device: torch.device = CPU, processes: Processes = ALONE
     ) -> dict[Tap, Array]:
         """Memory-mapped features for each tap. The backbone runs only on what the cache lacks."""
         entries = {tap: self.entry(request, tap) for tap in request.taps}
         with ExitStack() as locks:
             missing = {}
             # Whole entries need no lock, so a cache that cannot be written still serves.
-            if team.leads and (short := {t: e for t, e in entries.items() if e.missing_chunks()}):
+            if processes.is_first and (
+                short := {t: e for t, e in entries.items() if e.missing_chunks()}
+            ):
                 # In one order for all jobs, so that two cannot wait for each other.
                 for folder in sorted({entry.folder for entry in short.values()}):
                     locks.enter_context(locked(folder))
                 missing = {tap: entry.missing_chunks() for tap, entry in short.items()}
-            missing = {tap: chunks for tap, chunks in team.leaders(missing).items() if chunks}
+            missing = {
+                tap: chunks for tap, chunks in processes.broadcast(missing).items() if chunks
+            }
             if missing:
-                self._fill(request, entries, missing, device, team)
+                self._fill(request, entries, missing, device, processes)
         return {tap: entry.open() for tap, entry in entries.items()}
 
     def _fill(
         self,
-        request: Request,
-        entries: dict[Tap, Entry],
+        request: FeatureRequest,
+        entries: dict[Tap, CachedArray],
         missing: dict[Tap, set[int]],
         device: torch.device,
-        team: Team,
+        processes: Processes,
     ) -> None:
         chunks = sorted(set().union(*missing.values()))
         total = len(_images_of(set(chunks), len(request.images)))
         name = request.images.name
-        if team.leads:
+        if processes.is_first:
             notice(f"Running {self.backbone.spec.name} on {total} images of {name}.")
-        computed = self._run(request, list(missing), chunks[team.rank :: team.size], device)
-        with progress(None, name, "image", total=total, disable=not team.leads) as bar:
-            for _ in range(0, len(chunks), team.size):
-                for chunk, features in filter(None, team.gather(next(computed, None))):
+        computed = self._run(
+            request, list(missing), chunks[processes.rank :: processes.size], device
+        )
+        with progress(None, name, "image", total=total, disable=not processes.is_first) as bar:
+            for _ in range(0, len(chunks), processes.size):
+                for chunk, features in filter(None, processes.gather(next(computed, None))):
                     for tap, values in zip(missing, features, strict=True):
-                        if team.leads and chunk in missing[tap]:
+                        if processes.is_first and chunk in missing[tap]:
                             entries[tap].write_chunk(chunk, values)
                     bar.update(len(features[0]))
-        team.gather("written")
+        processes.gather("written")
 
     def _run(
-        self, request: Request, taps: list[Tap], chunks: list[int], device: torch.device
+        self, request: FeatureRequest, taps: list[Tap], chunks: list[int], device: torch.device
     ) -> Iterator[tuple[int, list[Array]]]:
         size = self.batch_size or (8 if device.type == "cpu" else CHUNK)
         rows = [_images_of({chunk}, len(request.images)) for chunk in chunks]

@@ -8,8 +8,8 @@ import torch
 from toposom.arrays import Array
 from toposom.backbones.backbone import Tap
 from toposom.data.image_set import ImageSet
-from toposom.features.extraction import Extractor, Request
-from toposom.parallel import Team
+from toposom.features.extraction import Extractor, FeatureRequest
+from toposom.parallel import Processes
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class SetFeatures:
     grids: Mapping[str, Array] = field(default_factory=dict)
     grid_keys: Mapping[str, str] = field(default_factory=dict)
 
-    def extract(self, device: torch.device, team: Team) -> "SetFeatures":
+    def extract(self, device: torch.device, processes: Processes) -> "SetFeatures":
         return self
 
 
@@ -51,12 +51,12 @@ class PendingFeatures:
     normalize: bool = True
 
     @property
-    def request(self) -> Request:
+    def request(self) -> FeatureRequest:
         taps = filter(None, (self.tap, *self.other_taps, *self.grid_taps.values()))
-        return Request(self.images, tuple(dict.fromkeys(taps)), self.whole, self.normalize)
+        return FeatureRequest(self.images, tuple(dict.fromkeys(taps)), self.whole, self.normalize)
 
-    def extract(self, device: torch.device, team: Team) -> SetFeatures:
-        found = self.extractor.extract(self.request, device, team)
+    def extract(self, device: torch.device, processes: Processes) -> SetFeatures:
+        found = self.extractor.extract(self.request, device, processes)
         return SetFeatures(
             self.images,
             found[self.tap] if self.tap else None,

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from toposom.plots.canvas import DPI
 from toposom.report.motifs import MOTIFS
 from toposom.report.scorecard import scorecard
-from toposom.report.tables import detail_tables, set_facts
+from toposom.report.tables import detail_tables, layer_caveat, set_facts
 from toposom.results import Results
 from toposom.run_folder import RunFolder
 from toposom.run_record import RunRecord
@@ -48,6 +48,7 @@ def write_report(folder: RunFolder, record: RunRecord, results: Results) -> None
         unmeasured=[motif.name for motif in MOTIFS if not any(s.motif is motif for s in scores)],
         tables=detail_tables(results),
         sets=[(each, set_facts(each)) for each in record.sets],
+        caveat=layer_caveat(record),
         figures=figures,
         config=json.dumps(record.config, indent=2, ensure_ascii=False),
     )

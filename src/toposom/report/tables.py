@@ -79,6 +79,15 @@ def summary(results: Results) -> str:
     return "\n\n".join(filter(None, [*map(as_text, tables), fit]))
 
 
+def layer_caveat(record: RunRecord) -> str:
+    """Unless the run is one of several depths."""
+    layer = record.config.get("layer")
+    if not layer or "layer" in record.swept:
+        return ""
+    remedy = " layer=all tries every depth." if record.config.get("rule") else ""
+    return f"The verdicts hold for layer {layer}; other layers can differ widely.{remedy}"
+
+
 def introduction(record: RunRecord) -> str:
     """What a run understood of its inputs, which it prints before the long work."""
     facts = {"Model": record.model, "Weights": record.weights, "Device": record.device}

@@ -11,7 +11,7 @@ from typing import Annotated, Any, ClassVar
 import torch
 from pydantic import Field
 
-from toposom.parallel import Team
+from toposom.parallel import Processes
 from toposom.schema import Count, Natural, Positive, schema
 from toposom.som.codebook import Codebook
 from toposom.som.grid import Neighborhood
@@ -55,29 +55,36 @@ class BatchRule:
         done = epoch / falling if epoch < falling else 1
         return first * (self.sigma_final / first) ** done
 
-    def start(self, codebook: Codebook, features: torch.Tensor, seed: int, team: Team) -> Learner:
-        return BatchLearner(self, codebook, features, seed, team)
+    def start(
+        self, codebook: Codebook, features: torch.Tensor, seed: int, processes: Processes
+    ) -> Learner:
+        return BatchLearner(self, codebook, features, seed, processes)
 
 
 class BatchLearner(Learner):
     @torch.no_grad()
     def __init__(
-        self, rule: BatchRule, codebook: Codebook, features: torch.Tensor, seed: int, team: Team
+        self,
+        rule: BatchRule,
+        codebook: Codebook,
+        features: torch.Tensor,
+        seed: int,
+        processes: Processes,
     ) -> None:
         super().__init__(codebook, features, seed)
-        self.rule, self.team = rule, team
+        self.rule, self.processes = rule, processes
         random = random_stream(seed, "components")
         rows = sample_rows(len(features), PCA_IMAGES, random)
         sample = take(features, rows, self.device).sub_(codebook.mean)
         axes, _ = principal_axes(sample, rule.components, random, spare=0, passes=1)
-        self.axes = team.leaders(axes.cpu()).to(self.device)
+        self.axes = processes.broadcast(axes.cpu()).to(self.device)
         self.see(features)
         self.coarse = self._project(codebook.weight)
         self.is_coarse = False
 
     def see(self, features: torch.Tensor) -> None:
         super().see(features)
-        self.share = self.team.share(len(features))
+        self.share = self.processes.share(len(features))
         self.own = features[self.share.start : self.share.stop]
         self.projected = self._project(self.own)
         vars(self).pop("_monitored_in_subspace", None)
@@ -126,8 +133,8 @@ class BatchLearner(Learner):
             else:
                 sums.index_add_(0, winners[rows], block.to(kind))
         counts = sums.new_zeros(units).index_add_(0, winners, sums.new_ones(len(winners)))
-        weights = kernel.smooth(self.team.sum(counts)[:, None])
-        return kernel.smooth(self.team.sum(sums)).div_(weights).float()
+        weights = kernel.smooth(self.processes.sum(counts)[:, None])
+        return kernel.smooth(self.processes.sum(sums)).div_(weights).float()
 
     def _sample(self, epoch: int, size: int) -> torch.Tensor:
         """This process's part of a sample that is the same for any number of processes."""

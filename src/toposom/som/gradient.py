@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from toposom.errors import InputError, require_choice
-from toposom.parallel import Team
+from toposom.parallel import Processes
 from toposom.schema import schema
 from toposom.som.codebook import Codebook
 from toposom.som.learner import Learner
@@ -43,7 +43,9 @@ class GradientRule(Schedule):
         except (TypeError, ValueError) as error:
             raise InputError(f"Check rule.optimizer_settings: {error}") from error
 
-    def start(self, codebook: Codebook, features: torch.Tensor, seed: int, team: Team) -> Learner:
+    def start(
+        self, codebook: Codebook, features: torch.Tensor, seed: int, processes: Processes
+    ) -> Learner:
         return GradientLearner(self, codebook, features, seed)
 
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Protocol
 
 import torch
 
-from toposom.parallel import Team
+from toposom.parallel import Processes
 from toposom.som.codebook import Codebook
 from toposom.som.quality import Quality
 from toposom.som.rows import random_stream, sample_rows, take
@@ -66,5 +66,5 @@ class Rule(Protocol):
         """The share of the way to its images that a unit moves."""
 
     def start(
-        self, codebook: Codebook, features: torch.Tensor, seed: int, team: Team
+        self, codebook: Codebook, features: torch.Tensor, seed: int, processes: Processes
     ) -> Learner: ...

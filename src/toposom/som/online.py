@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Self
 import torch
 from pydantic import Field
 
-from toposom.parallel import Team
+from toposom.parallel import Processes
 from toposom.schema import Count, Positive, schema
 from toposom.som.codebook import Codebook
 from toposom.som.grid import Grid, Neighborhood
@@ -56,7 +56,9 @@ class OnlineRule(Schedule):
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.3
     """Above 1, units would overshoot the images."""
 
-    def start(self, codebook: Codebook, features: torch.Tensor, seed: int, team: Team) -> Learner:
+    def start(
+        self, codebook: Codebook, features: torch.Tensor, seed: int, processes: Processes
+    ) -> Learner:
         return OnlineLearner(self, codebook, features, seed)
 
 

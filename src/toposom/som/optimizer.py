@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from toposom.errors import InputError
-from toposom.parallel import Team
+from toposom.parallel import Processes
 from toposom.som.codebook import Codebook
 from toposom.som.learner import Learner, Rule
 
@@ -16,9 +16,9 @@ class RuleOptimizer(torch.optim.Optimizer):
 
     learner: Learner | None
 
-    def __init__(self, rule: Rule, seed: int, team: Team) -> None:
+    def __init__(self, rule: Rule, seed: int, processes: Processes) -> None:
         super().__init__([{"params": []}], {"lr": rule.rate(0)})
-        self.rule, self.seed, self.team = rule, seed, team
+        self.rule, self.seed, self.processes = rule, seed, processes
         self.learner, self.epochs_done = None, 0
         self._resumed: dict[str, Any] = {}
 
@@ -26,7 +26,7 @@ class RuleOptimizer(torch.optim.Optimizer):
         """Makes (images, features) the data of the next steps."""
         if self.learner is None:
             self.param_groups[0]["params"] = [codebook.weight]
-            self.learner = self.rule.start(codebook, features, self.seed, self.team)
+            self.learner = self.rule.start(codebook, features, self.seed, self.processes)
             if self._resumed:
                 self.learner.load_state_dict(self._resumed)
         elif not features.is_set_to(self.learner.features):

@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 import torch
 
-from toposom.parallel import Team
+from toposom.parallel import Processes
 from toposom.schema import schema
 from toposom.som.codebook import Codebook
 from toposom.som.learner import Learner
@@ -25,7 +25,9 @@ class RandomRule:
     def rate(self, epoch: int) -> float:
         return 1.0
 
-    def start(self, codebook: Codebook, features: torch.Tensor, seed: int, team: Team) -> Learner:
+    def start(
+        self, codebook: Codebook, features: torch.Tensor, seed: int, processes: Processes
+    ) -> Learner:
         return RandomLearner(codebook, features, seed)
 
 

@@ -1,0 +1,60 @@
+"""`layer=all`: one run for each block of the backbone, from one pass over the images."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, cast
+
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig, OmegaConf, read_write
+
+from toposom.backbones.spec import BackboneSpec
+from toposom.conf.resolvers import folder_name
+from toposom.errors import InputError, listed
+from toposom.experiment.hydra_job import HydraJob
+from toposom.experiment.instantiation import make_backbone
+from toposom.progress import notice
+from toposom.schema import parsed
+
+
+def at_every_depth(run: Callable[..., object], config: DictConfig, job: HydraJob) -> None:
+    """Calls `run` as if a sweep had listed the blocks. A failed layer costs no other."""
+    if config.optimized_metric is not None:
+        raise InputError("With layer=all a job has many maps, so no one optimized_metric.")
+    backbone = make_backbone(parsed(BackboneSpec, _plain(config.backbone), "backbone"))
+    layers, pool = list(backbone.blocks()), config.pool
+    failed: dict[str, str] = {}
+    for layer in layers:
+        folder = job.folder / folder_name(f"layer={layer}")
+        config.layer = layer
+        config.pool = "mean" if backbone.layer(layer).is_vector else pool
+        _move_output(folder)
+        own = replace(
+            job,
+            folder=folder,
+            overrides=job.overrides | {"layer": layer},
+            sweep=job.sweep or job.folder.name,
+            sweep_values=job.sweep_values | {"layer": layers},
+        )
+        try:
+            run(_plain(config), own, backbone)
+        except InputError as error:
+            if str(error) in failed.values():  # Then it is no fault of one layer.
+                raise
+            failed[layer] = str(error)
+            notice(f"Layer {layer} failed: {error}")
+    if failed:
+        raise InputError(f"Of {len(layers)} layers, {listed(failed)} failed.")
+    print(f"\nCompare the {len(layers)} layers with: toposom compare {job.folder}")
+
+
+def _plain(config: DictConfig) -> dict[str, Any]:
+    return cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
+
+
+def _move_output(folder: Path) -> None:
+    """Loggers and callbacks find their folder through ${hydra:runtime.output_dir}."""
+    folder.mkdir(exist_ok=True)
+    hydra: Any = HydraConfig.get()
+    with read_write(hydra):
+        hydra.runtime.output_dir = str(folder)

@@ -131,3 +131,9 @@ def read_wandb(folder):
         if r.HasField("history")
     ]
     return run, config, rows
+
+
+def turned(positions, scale=1.0, angle=0.7):
+    """Rotated, mirrored, rescaled and moved."""
+    rotation = np.array([[np.cos(angle), np.sin(angle)], [np.sin(angle), -np.cos(angle)]])
+    return (positions @ rotation + 11) * scale

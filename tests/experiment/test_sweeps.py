@@ -77,6 +77,7 @@ def test_the_slurm_launcher_composes():
 @pytest.mark.parametrize("launcher", ["basic", "parallel", "submitit_local"])
 def test_a_multirun_leaves_separate_runs_and_extracts_once_a_backbone(lab, launcher):
     settings = [*TINY_NETWORK, *lab.overrides("training", wandb=None), f"hydra/launcher={launcher}"]
+    settings.append("features.workers=1")  # As on a machine with many cores.
     swept = ["backbone.seed=0,1", "layer=layer1,layer2", "hydra.sweep.dir=sweep"]
     done = run_script("train.py", "-m", *settings, *swept)
     assert done.returncode == 0, done.stderr

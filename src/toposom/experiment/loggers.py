@@ -131,7 +131,9 @@ def finish(loggers: Sequence[Any], succeeded: bool) -> str:
         if isinstance(logger, WandbLogger) and logger._experiment is not None:
             with getattr(logger, "guarded", nullcontext)():
                 logger.experiment.finish(exit_code=0 if succeeded else 1)
-    return " ".join(filter(None, (getattr(logger, "failure", "") for logger in loggers)))
+    return " ".join(
+        each.failure for each in loggers if isinstance(each, GuardedWandbLogger)
+    ).strip()
 
 
 def _dated(epoch: int | None) -> dict[str, int]:

@@ -114,7 +114,7 @@ class Recording(ExitStack):
         # Under one parent, since a swept key would hide a logged key of the same name.
         self._loggers, config = (
             trainer.loggers,
-            {"toposom": record.config | {"choices": record.choices}},
+            {"toposom": record.config | {"choices": record.choices, "depth": record.depth}},
         )
         for logger in self._loggers:
             if isinstance(logger, loggers.GuardedWandbLogger):

@@ -1,0 +1,151 @@
+"""Clusters and GPUs. SLURM is mocked by its variables and a stand-in `scontrol`."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import torch
+from pytorch_lightning.plugins.environments import LightningEnvironment, SLURMEnvironment
+from support import ROOT, read_json, run_script
+
+from toposom import InputError, fit_map
+from toposom.experiment.trainer import Devices
+
+PIXELS = ("backbone=pixels", "backbone.image_size=8", "figures=false")
+SBATCH = {
+    "SLURM_JOB_ID": "77",
+    "SLURM_JOB_NAME": "job",
+    "SLURM_NTASKS": "1",
+    "SLURM_NTASKS_PER_NODE": "1",
+    "SLURM_PROCID": "0",
+    "SLURM_LOCALID": "0",
+    "SLURM_NODEID": "0",
+}
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+
+
+@pytest.fixture
+def slurm(monkeypatch):
+    for name, value in SBATCH.items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.mark.usefixtures("slurm")
+def test_a_stray_checkpoint_of_lightnings_requeueing_is_never_read(command, lab):
+    settings = [*PIXELS, *lab.overrides("training")]
+    assert command("train", *settings, "seed=1", "map.init_images=9", "hydra.run.dir=other") == 0
+    assert command("train", *settings, "hydra.run.dir=clean") == 0
+    Path("run").mkdir()
+    for place in ("hpc_ckpt_1.ckpt", "run/hpc_ckpt_1.ckpt"):
+        shutil.copy("other/map.ckpt", place)
+    assert command("train", *settings, "hydra.run.dir=run") == 0
+    assert (
+        command("evaluate", "checkpoint=clean", *lab.stimuli("training"), "hydra.run.dir=again")
+        == 0
+    )
+    found = [read_json(f"{name}/metrics.json") for name in ("run", "again", "clean", "other")]
+    assert found[0] == found[1] == found[2] != found[3]
+
+
+@pytest.mark.usefixtures("slurm")
+def test_two_devices_in_one_task_are_two_processes(lab):
+    settings = [*PIXELS, *lab.overrides("training"), "trainer.devices=2", "trainer.accelerator=cpu"]
+    done = run_script("train.py", *settings, "hydra.run.dir=run")
+    assert done.returncode == 0, done.stderr
+    assert read_json("run/run.json")["device"] == "cpu, in 2 processes"
+
+
+@pytest.mark.usefixtures("slurm")
+def test_tasks_that_srun_started_are_used_without_requeueing_or_refused(monkeypatch):
+    def plugins(devices, nodes=1):
+        return Devices("cpu", devices, nodes, 5).cluster_plugins()
+
+    monkeypatch.setenv("SLURM_NTASKS", "2")
+    assert isinstance(plugins(2)[0], LightningEnvironment)  # sbatch alone starts one process.
+    with pytest.raises(InputError, match="needs 4 processes"):
+        plugins(2, nodes=2)
+    monkeypatch.setenv("SLURM_STEP_ID", "0")
+    (environment,) = plugins(2)
+    assert isinstance(environment, SLURMEnvironment)
+    assert not environment.auto_requeue
+    with pytest.raises(InputError, match="srun started 2"):
+        plugins(3)
+
+
+def test_a_gpu_that_is_visible_but_unusable(command, lab, monkeypatch, capsys):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    settings = [*PIXELS, *lab.overrides("training")]
+    assert command("train", *settings, "hydra.run.dir=run") == 0
+    assert "cannot use it" in capsys.readouterr().err
+    assert read_json("run/run.json")["device"] == "cpu"
+    assert command("train", *settings, "trainer.accelerator=cuda") == 1
+    assert "0 usable CUDA" in capsys.readouterr().err
+
+
+def test_winners_are_searched_in_full_float32_whatever_the_user_set(monkeypatch):
+    seen, addmm = set(), torch.addmm
+
+    def noted(*arguments, **options):
+        seen.add(torch.get_float32_matmul_precision())
+        return addmm(*arguments, **options)
+
+    monkeypatch.setattr(torch, "addmm", noted)
+    torch.set_float32_matmul_precision("high")
+    try:
+        fit_map(features := torch.rand(50, 8), (3, 4)).winners(features)
+        assert torch.get_float32_matmul_precision() == "high"
+    finally:
+        torch.set_float32_matmul_precision("highest")
+    assert seen == {"highest"}
+
+
+@posix
+def test_a_preempted_job_waits_for_submitits_signal_and_is_requeued(lab, tmp_path):
+    """The job is submitit's own entry point under its SLURM environment."""
+    Path("bin").mkdir()
+    Path("bin/scontrol").write_text('#!/bin/sh\necho "$@" > requeued\n')
+    Path("bin/scontrol").chmod(0o755)
+    slow = [*PIXELS, *lab.overrides("training"), "rule=online", "rule.epochs=100000"]
+    submit = (
+        "import sys, pathlib, submitit.core.utils as u, submitit.core.submission as s\n"
+        "def job():\n"
+        "    from toposom.experiment.entry import train; train()\n"
+        "delayed = u.DelayedSubmission(job); delayed.set_timeout(120, 3)\n"
+        "delayed.dump(u.JobPaths('.', '77').submitted_pickle); s.process_job('.')"
+    )
+    environment = os.environ | SBATCH | {"PATH": f"{tmp_path / 'bin'}:{os.environ['PATH']}"}
+    environment["SUBMITIT_EXECUTOR"] = "slurm"
+    command = [sys.executable, "-c", submit, *slow, "trainer.checkpoint_seconds=0"]
+    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as job:
+        try:
+            while job.poll() is None and not list(Path().glob("cache/fits/*/*.ckpt")):
+                time.sleep(0.1)
+            job.send_signal(signal.SIGTERM)
+            with pytest.raises(subprocess.TimeoutExpired):
+                job.wait(1.5)
+            job.send_signal(signal.SIGUSR2)
+            job.wait(60)
+        finally:
+            job.kill()
+    assert Path("requeued").read_text().split() == ["requeue", "77"]
+
+
+def test_a_job_that_times_out_may_be_requeued():
+    assert "\nmax_num_timeout: 3" in (ROOT / "conf/hydra/launcher/slurm.yaml").read_text()
+
+
+def test_importing_changes_no_warning_filter_and_no_logger():
+    check = (
+        "import warnings, logging, pytorch_lightning, timm, pandas, matplotlib.figure\n"
+        "import scipy.stats, pooch, hydra, pydantic, PIL.Image\n"
+        "def state(): return list(warnings.filters), logging.getLogger('pytorch_lightning').level\n"
+        "before = state(); import toposom.experiment.job, toposom.api; assert state() == before"
+    )
+    done = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

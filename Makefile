@@ -1,13 +1,25 @@
-PYTHON ?= python3
+# The first Python on the PATH that toposom runs on, unless you name one: make PYTHON=...
+SUPPORTED := -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))'
+PYTHON ?= $(firstword $(foreach name,python3 python3.13 python3.12 python3.11,\
+	$(shell $(name) $(SUPPORTED) 2>/dev/null && echo $(name))))
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-lowest lint bench venv
 
 demo: .venv/installed
 	$(BIN)/python train.py
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist worksteal
+
+# The tests on the oldest version of each dependency that pyproject.toml allows.
+test-lowest: | venv
+	$(BIN)/pip install uv
+	$(BIN)/uv venv --allow-existing --seed --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip compile --quiet --resolution lowest-direct --no-deps pyproject.toml \
+		--python .venv-lowest --output-file .venv-lowest/oldest.txt
+	$(BIN)/uv pip install --python .venv-lowest --constraints .venv-lowest/oldest.txt -e ".[dev]"
+	.venv-lowest/bin/pytest -n 2 --dist worksteal -W ignore::DeprecationWarning
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -18,13 +30,19 @@ lint: .venv/installed-dev
 bench: .venv/installed-bench
 	$(BIN)/python benchmarks/run.py
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+# One that an unsupported Python made is made again.
+venv:
+	@$(BIN)/python $(SUPPORTED) 2>/dev/null || { \
+		"$(PYTHON)" $(SUPPORTED) 2>/dev/null || { \
+			echo "toposom needs Python 3.11 to 3.13. Install one, or name it: make PYTHON=PATH"; exit 1; }; \
+		"$(PYTHON)" -m venv --clear .venv; }
 
-.venv/installed: pyproject.toml | $(BIN)/python
+.venv/installed: pyproject.toml .venv/pyvenv.cfg
 	$(BIN)/pip install -e .
 	touch $@
 
-.venv/installed-%: pyproject.toml | $(BIN)/python
+.venv/installed-%: pyproject.toml .venv/pyvenv.cfg
 	$(BIN)/pip install -e ".[$*]"
 	touch $@
+
+.venv/pyvenv.cfg: venv ;

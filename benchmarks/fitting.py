@@ -13,8 +13,8 @@ from measuring import IMAGES, SHAPE, WIDTH, paper_sized, timed
 from toposom import fit_map
 from toposom.arrays import as_tensor
 from toposom.backbones.factory import build_backbone
+from toposom.config.presets import backbone_spec
 from toposom.data.sets import SetSpec, load_training_set
-from toposom.experiment.presets import backbone_spec
 from toposom.features.extraction import Extractor, FeatureRequest
 from toposom.parallel import ALONE
 from toposom.som.grid import Grid

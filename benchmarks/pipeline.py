@@ -18,9 +18,9 @@ from torch.utils.data import DataLoader
 
 from toposom import fit_map
 from toposom.backbones.factory import build_backbone
+from toposom.config.presets import backbone_spec
 from toposom.data.image_set import ImageSet
 from toposom.data.sets import SetSpec, load_training_set
-from toposom.experiment.presets import backbone_spec
 from toposom.features.extraction import Extractor, FeatureRequest
 from toposom.run_folder import RunFolder
 

@@ -10,16 +10,17 @@ import numpy as np
 from toposom.analyses.evidence import Evidence
 from toposom.analyses.running import Outcome, chosen_analyses, results_of, run_analyses
 from toposom.arrays import Values, as_array
-from toposom.config import EvaluateConfig
+from toposom.config.presets import composed, preset_sets
+from toposom.config.settings import EvaluateConfig
 from toposom.data.image_set import ImageSet
 from toposom.data.sets import load_stimulus_set
 from toposom.data.spec import SetSpec
 from toposom.errors import InputError, listed
-from toposom.experiment.presets import composed, preset_sets
 from toposom.features.extraction import CPU
 from toposom.features.sets import SetFeatures
-from toposom.foreign import SavedResponses, read_arrays, without_dead_units
-from toposom.inputs import response_inputs
+from toposom.inputs.evaluated import OF_A_FIT, OF_A_NETWORK
+from toposom.inputs.foreign import SavedResponses, read_arrays, without_dead_units
+from toposom.inputs.run_inputs import response_inputs
 from toposom.parallel import ALONE
 from toposom.report.figures import draw_figures, standard_plots
 from toposom.report.run import Run
@@ -29,7 +30,6 @@ from toposom.run_record import RunRecord, code_digest
 from toposom.schema import parsed
 
 OWN_SET = "stimuli"
-NOT_OF_RESPONSES = ("backbone", "layer", "pool", "features", "images", "map", "rule", "readout")
 
 
 def stimulus_set(
@@ -85,6 +85,10 @@ def evaluate(
     presets = preset_sets(list(dict.fromkeys([*saved.sets, *given])))
     sets = {name: asdict(spec) | dict(given.get(name, {})) for name, spec in presets.items()}
     config = parsed(EvaluateConfig, settings | {"stimuli": sets})
+    unused = (*OF_A_FIT, *OF_A_NETWORK)
+    used = ("analyses", "evaluation", "seed", "figures")
+    if idle := [each for each in overrides if not each.lstrip("+~").startswith(used)]:
+        raise InputError(f"`overrides` may set {listed(used)}, but not {listed(idle)}.")
     analyses = chosen_analyses(config.analyses, config.stimuli)
     sheet, inputs = response_inputs(saved, config.stimuli)
     joined = {each.images.name: each.extract(CPU, ALONE) for each in inputs.stimuli}
@@ -98,7 +102,7 @@ def evaluate(
     record = RunRecord(
         "evaluate",
         inputs.name,
-        config.as_recorded() | dict.fromkeys(NOT_OF_RESPONSES),
+        config.as_recorded() | dict.fromkeys(unused),
         choices={"backbone": inputs.name},
         digests={**inputs.digests, "code": code_digest(each.function for each in analyses)},
         model=inputs.model,

@@ -88,8 +88,8 @@ def report(runs: list[Path]) -> None:
 
 def layers(backbone: str, overrides: list[str]) -> None:
     """List a backbone's layers and their shapes."""
-    from toposom.experiment.instantiation import make_backbone
-    from toposom.experiment.presets import backbone_spec
+    from toposom.config.instantiation import make_backbone
+    from toposom.config.presets import backbone_spec
 
     # Names and shapes need no weights.
     built = make_backbone(

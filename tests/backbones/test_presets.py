@@ -12,7 +12,7 @@ from PIL import Image
 from torch.nn import functional as f
 
 from toposom.backbones.factory import build_backbone
-from toposom.experiment.presets import backbone_spec, preset_names
+from toposom.config.presets import backbone_spec, preset_names
 
 IMAGES = torch.rand(2, 3, 227, 227, generator=torch.Generator().manual_seed(0))
 FROM_THE_HUB = {

@@ -12,7 +12,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from support import TINY_NETWORK, read_json, read_wandb
 
 import toposom
-from toposom.experiment.command_line import as_meant
+from toposom.config.command_line import as_meant
 
 PIXELS = ("backbone=pixels", "backbone.image_size=8", "figures=false")
 MINE = """

@@ -11,9 +11,9 @@ from support import ROOT, TINY_NETWORK, read_json, read_wandb, run_script
 
 from toposom.analyses.running import chosen_analyses
 from toposom.cli import main
-from toposom.config import TrainConfig
+from toposom.config.presets import composed
+from toposom.config.settings import TrainConfig
 from toposom.experiment.dashboard import build_workspace
-from toposom.experiment.presets import composed
 from toposom.schema import parsed
 
 PRESETS = [

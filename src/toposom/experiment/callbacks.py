@@ -9,15 +9,15 @@ import torch
 
 from toposom.analyses.evidence import Evidence
 from toposom.analyses.running import Analysis, Outcome, chosen_analyses, results_of, run_analyses
-from toposom.config import EvaluationSettings
+from toposom.config.presets import preset_analyses
+from toposom.config.settings import EvaluationSettings
 from toposom.data.image_set import ImageSet
 from toposom.errors import InputError
 from toposom.experiment.loggers import log_figures, log_numbers
 from toposom.experiment.module import SOMModule
-from toposom.experiment.presets import preset_analyses
 from toposom.features.extraction import Extractor
 from toposom.features.sets import PendingFeatures, SetFeatures
-from toposom.inputs import grid_taps
+from toposom.inputs.run_inputs import grid_taps
 from toposom.parallel import Processes
 from toposom.report.figures import FigureFile, draw_figures, standard_plots
 from toposom.report.scorecard import scorecard

@@ -9,7 +9,7 @@ import torch
 
 from toposom.arrays import Values, as_tensor
 from toposom.features.sets import PendingFeatures, SetFeatures
-from toposom.inputs import Inputs
+from toposom.inputs.run_inputs import Inputs
 from toposom.parallel import Processes
 from toposom.som.rows import feature_rows, random_stream
 

@@ -10,9 +10,9 @@ from omegaconf import DictConfig, OmegaConf, read_write
 
 from toposom.backbones.spec import BackboneSpec
 from toposom.conf.resolvers import folder_name
+from toposom.config.hydra_job import HydraJob
+from toposom.config.instantiation import make_backbone
 from toposom.errors import InputError, listed
-from toposom.experiment.hydra_job import HydraJob
-from toposom.experiment.instantiation import make_backbone
 from toposom.progress import notice
 from toposom.schema import parsed
 

@@ -7,18 +7,18 @@ import pytorch_lightning as pl
 
 from toposom.analyses.running import chosen_analyses
 from toposom.backbones.backbone import Backbone
-from toposom.config import EvaluateConfig, TrainConfig
+from toposom.config.hydra_job import HydraJob
+from toposom.config.instantiation import instantiated, make_backbone
+from toposom.config.settings import EvaluateConfig, TrainConfig
 from toposom.experiment.callbacks import Evaluation
 from toposom.experiment.checkpoints import ResumeCheckpoint, SaveMap
 from toposom.experiment.datamodule import ExtractedData
-from toposom.experiment.evaluated import evaluated, with_sets_of_responses
-from toposom.experiment.hydra_job import HydraJob
-from toposom.experiment.instantiation import instantiated, make_backbone
-from toposom.experiment.module import SOMModule
+from toposom.experiment.module import SheetModule, SOMModule
 from toposom.experiment.recording import Recording
 from toposom.experiment.schedule import scheduled
 from toposom.experiment.trainer import make_trainer
-from toposom.inputs import training_inputs
+from toposom.inputs.evaluated import evaluated, with_sets_of_responses
+from toposom.inputs.run_inputs import training_inputs
 from toposom.schema import parsed
 
 
@@ -67,10 +67,13 @@ def evaluate(settings: dict[str, Any], job: HydraJob) -> float | None:
         model = evaluated(config, analyses, job)
         run.identify(model.config, model.inputs, analyses, callbacks, model.choices)
 
+        module: pl.LightningModule = SheetModule(model.sheet)
+        if model.saved:
+            module = SOMModule.of(model.saved, model.inputs.backbone, model.inputs.tap)
         evaluation = Evaluation(analyses=analyses, **run.evaluation_settings)
         trainer = make_trainer(config, job, [evaluation, *callbacks])
 
         if run.begin(trainer, model.inputs):
-            trainer.test(model.module, ExtractedData(model.inputs), verbose=False)
+            trainer.test(module, ExtractedData(model.inputs), verbose=False)
             run.conclude(trainer, evaluation)
         return run.objective(config.optimized_metric)

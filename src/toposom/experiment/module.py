@@ -16,7 +16,7 @@ from toposom.errors import InputError
 from toposom.experiment.batches import epoch_features, features_of
 from toposom.experiment.schedule import make_resumable, scheduled
 from toposom.features.sets import SetFeatures
-from toposom.foreign import without_dead_units
+from toposom.inputs.foreign import without_dead_units
 from toposom.model import CorticalMap
 from toposom.parallel import Processes
 from toposom.precision import exact_float32
@@ -84,6 +84,14 @@ class SOMModule(pl.LightningModule):
         )
         self._batches: list[torch.Tensor] = []
 
+    @classmethod
+    def of(cls, saved: SavedMap, backbone: Backbone | None, tap: Tap | None) -> "SOMModule":
+        """A saved map over the backbone that was restored for it."""
+        module = cls(readout=saved.codebook.readout, backbone=backbone, layer=tap or "penultimate")
+        module._adopt(saved)
+        module.run_record = saved.run
+        return module
+
     @property
     def has_map(self) -> bool:
         return self.codebook.weight.numel() > 0
@@ -150,12 +158,11 @@ class SOMModule(pl.LightningModule):
         checkpoint["saved_in_mid_epoch"] = bool(self._batches)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.adopt(SavedMap.found_in(checkpoint, self.settings.readout))
+        self._adopt(SavedMap.found_in(checkpoint, self.settings.readout))
         if self._trainer and self._trainer.state.fn == "fit":
             make_resumable(checkpoint)
 
-    def adopt(self, saved: SavedMap) -> None:
-        """Take a saved map for this module's own."""
+    def _adopt(self, saved: SavedMap) -> None:
         own, theirs = self._backbone_record, saved.backbone
         if own and theirs and any(own[k] != theirs[k] for k in ("weights_digest", "pool", "layer")):
             raise InputError("The checkpoint's map was fitted to other weights, layer or pool.")

@@ -10,12 +10,12 @@ import pytorch_lightning as pl
 from pytorch_lightning.loggers import WandbLogger
 
 from toposom.analyses.running import Analysis
+from toposom.config.hydra_job import MAX_NAME, HydraJob
 from toposom.errors import InputError, explained, listed, require_choice
 from toposom.experiment import loggers
 from toposom.experiment.callbacks import Evaluation
-from toposom.experiment.hydra_job import MAX_NAME, HydraJob
 from toposom.experiment.trainer import Devices, device_name
-from toposom.inputs import Inputs
+from toposom.inputs.run_inputs import Inputs
 from toposom.progress import notice
 from toposom.report.saving import save_run
 from toposom.report.scorecard import scorecard

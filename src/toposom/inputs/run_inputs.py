@@ -1,4 +1,4 @@
-"""From a config to the backbone, layers and images of a run, all checked before any long work."""
+"""The backbone, layers and images of a run."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -12,7 +12,7 @@ from toposom.analyses.running import Analysis
 from toposom.arrays import Array, as_array, as_tensor
 from toposom.backbones.backbone import Backbone, Tap
 from toposom.backbones.layers import GRID
-from toposom.config import Config, TrainConfig
+from toposom.config.settings import Config, TrainConfig
 from toposom.data.copies import shared_images
 from toposom.data.image_set import ImageSet
 from toposom.data.sets import load_stimulus_set, load_training_set
@@ -20,7 +20,7 @@ from toposom.data.spec import SetSpec
 from toposom.errors import InputError, first_line
 from toposom.features.extraction import Extractor
 from toposom.features.sets import PendingFeatures, SetFeatures
-from toposom.foreign import SavedResponses
+from toposom.inputs.foreign import SavedResponses
 from toposom.sheet import Sheet
 from toposom.som.rows import feature_rows, require_finite
 from toposom.storage import array_digest, file_digest, value_digest

@@ -16,7 +16,7 @@ test: .venv/installed-dev
 test-lowest: | venv
 	$(BIN)/pip install uv
 	$(BIN)/uv venv --allow-existing --seed --python $(BIN)/python .venv-lowest
-	$(BIN)/uv pip compile --quiet --resolution lowest-direct --no-deps pyproject.toml \
+	$(BIN)/uv pip compile --quiet --upgrade --resolution lowest-direct --no-deps pyproject.toml \
 		--python .venv-lowest --output-file .venv-lowest/oldest.txt
 	$(BIN)/uv pip install --python .venv-lowest --constraints .venv-lowest/oldest.txt -e ".[dev]"
 	.venv-lowest/bin/pytest -n 2 --dist worksteal -W ignore::DeprecationWarning

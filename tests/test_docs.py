@@ -1,16 +1,25 @@
 """The manual's commands and snippets run, and its links lead somewhere."""
 
+import importlib
 import re
 import shlex
 import shutil
 from pathlib import Path
 
 import pytest
+import pytorch_lightning as pl
+import torch
 from support import ROOT, read_json
+from torch.utils.data import DataLoader, TensorDataset
 
+import toposom
 from toposom.cli import main
 
-PAGES = [ROOT / "README.md", ROOT / "sweeps/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    *sorted(ROOT.glob("*.md")),
+    ROOT / "sweeps/README.md",
+    *sorted((ROOT / "docs").glob("*.md")),
+]
 RUNNABLE = (
     "your-images",
     "backbones",
@@ -19,6 +28,7 @@ RUNNABLE = (
     "file-formats",
     "architecture",
     "spatial-rsa",
+    "lightning",
 )
 QUICK = ["wandb.mode=disabled", "evaluation.permutations=19", "evaluation.bootstrap=20"]
 
@@ -41,7 +51,7 @@ def made_quick(script, words):
     if "experiment" in chosen:
         defaults = {"backbone": ["backbone=untrained"]}
     extra = [word for key, more in defaults.items() if key not in chosen for word in more]
-    small = ["backbone.image_size=32"] * ("checkpoint" not in chosen)
+    small = ["backbone.image_size=32"] * (not {"checkpoint", "responses"} & chosen)
     return [*words, *extra, *small, *QUICK]
 
 
@@ -61,9 +71,7 @@ def workspace(lab, monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(tmp_path)
 
 
-@pytest.mark.usefixtures("workspace")
-@pytest.mark.parametrize("page", RUNNABLE)
-def test_commands(command, page):
+def run_commands(command, page):
     lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
     assert lines
     for line in lines:
@@ -76,6 +84,42 @@ def test_commands(command, page):
             case _:
                 pytest.fail(f"Cannot run {line}")
     assert all(read_json(path)["status"] == "complete" for path in Path().rglob("run.json"))
+
+
+@pytest.mark.usefixtures("workspace")
+@pytest.mark.parametrize("page", RUNNABLE)
+def test_commands(command, page):
+    run_commands(command, page)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.usefixtures("workspace")
+def test_from_ones_own_module_and_checkpoint_to_a_report(command):
+    Path("my_net.py").write_text(blocks("your-network", "python")[0])
+    Path("my_conf/backbone").mkdir()
+    Path("my_conf/backbone/mine.yaml").write_text(blocks("your-network", "yaml")[0])
+    model = importlib.import_module("my_net").Classifier()
+    data = TensorDataset(torch.rand(8, 3, 32, 32), torch.arange(8))
+    saver = pl.callbacks.ModelCheckpoint(".", "{epoch}")
+    pl.Trainer(max_epochs=1, logger=False, callbacks=saver).fit(model, DataLoader(data, 4))
+    run_commands(command, "your-network")
+    assert Path("runs/mine/report.html").exists()
+    loaded = toposom.load("runs/mine", backbone=type(model.net)(width=32))
+    assert torch.equal(loaded.backbone.network.classifier.bias, model.net.classifier.bias.cpu())
+
+
+@pytest.mark.usefixtures("workspace")
+def test_scoring_ones_own_sheet(command):
+    exec(blocks("your-sheet", "python")[0], {})
+    run_commands(command, "your-sheet")
+
+
+@pytest.mark.filterwarnings("ignore:.*LeafSpec", "ignore:.*(GPU|MPS) available")
+@pytest.mark.parametrize("page", ["lightning", "backbones"])
+def test_snippets_that_check_themselves(page):
+    (snippet,) = blocks(page, "python")
+    assert "\nassert " in snippet
+    exec(snippet, {})
 
 
 @pytest.mark.filterwarnings("ignore:.*LeafSpec", "ignore:.*(GPU|MPS) available")

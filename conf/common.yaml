@@ -15,6 +15,7 @@ defaults:
       - overlap
       - texforms
       - tripartite
+      - cortex
       - geometry
       - topography
       - activation

@@ -169,6 +169,9 @@ UPSTREAM = {
     "floc": lambda name: f"stimuli/{name}",
     "objects92": net2brain(92),
     "twins78": net2brain(78),
+    "cortex": lambda name: (
+        f"{'publication/source_data' if '.csv' in name else 'analyses/analysis_outputs'}/{name}"
+    ),
 }
 
 

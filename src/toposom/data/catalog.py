@@ -1,4 +1,4 @@
-"""The published image sets, each pinned to a commit and to a digest of its files."""
+"""The published sets, each pinned to a commit and to a digest of its files."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -32,6 +32,8 @@ _CURVATURE = "avokloti/normalized_contour_curvature", "8a18d16ce09e83b978fce32a5
 _CNN_FEATURES = "brialorelle/cnn-features", "6699ee15b689798cda5ba66b90cea819226f7245"
 _FLOC = "VPNL/fLoc", "de6a26cc269a2c7075461a4c839bfd628f225c95"
 _NET2BRAIN = "cvai-roig-lab/Net2Brain", "897563d2a3a09396777a347e64798be342de2281"
+_DEEP_NSD = "ColinConwell/DeepNSD", "fc461d021785c341fa1b0ce9a3dd794d5df02d12"
+_SUBMILLIMETER = "VPNL/submillimeter_representations", "ab7be83be4a26446adc9f91080b3018412e2e3ed"
 _FLOC_KINDS = "adult body car child corridor house instrument limb number scrambled word"
 
 
@@ -104,5 +106,11 @@ CATALOG = {
     ),
     "twins78": Source(
         _net2brain(78), 4, "732ca2e318d2c674ee03d982cc5ae4e3dae8d363624f62efd2675dfef55e17cb"
+    ),
+    "cortex": Source(
+        _github(_DEEP_NSD, "publication/source_data", ["voxel_metadata_OTC.csv"])
+        | _github(_SUBMILLIMETER, "analyses/analysis_outputs", ["corrmats_r2_control.mat"]),
+        4,
+        "f2be72c227b6a9fda5d76d285da96e47fa2c05f542c9a90088d16fbf7fcdb3d5",
     ),
 }

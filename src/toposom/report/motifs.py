@@ -100,4 +100,30 @@ MOTIFS = (
         {"human": "human_rho_subjects", "ρ with the mean RDM": "brain_rho"},
         human="human_rho_subjects",
     ),
+    Motif(
+        "cortex_layout",
+        "VTC layout",
+        *("cortex", "", "layout_error", "error"),
+        verdicts.cortex_layout,
+        {
+            "human": "layout_error_ceiling",
+            "at worst": "layout_error_ceiling_worst",
+            "chance": "layout_error_chance",
+            "r": "layout_r",
+        },
+        human="layout_error_ceiling",
+    ),
+    Motif(
+        "cortex_geometry",
+        "VTC geometry",
+        *("cortex", "", "geometry_rho", "ρ per subject"),
+        verdicts.cortex_geometry,
+        {
+            "human": "geometry_rho_ceiling",
+            "chance": "geometry_rho_chance",
+            "p": "geometry_rho_p",
+            "backbone": "geometry_rho_backbone",
+        },
+        human="geometry_rho_ceiling",
+    ),
 )

@@ -13,6 +13,7 @@ LEAST_ZONE = 0.10
 LARGEST_PATCH = 0.20
 MOST_GRADIENT = 0.8
 NEAR_PAPER = 0.1
+LEAST_LAYOUT_R = 0.5
 
 REPLICATES, FALLS_SHORT, FAILS = "replicates", "falls short", "fails"
 UNDEFINED, NOT_MEASURED = "undefined", "not measured"
@@ -96,3 +97,21 @@ def tripartite(found: Numbers) -> str:
 def human_geometry(found: Numbers) -> str:
     reaches = found["brain_rho_subjects_high"] >= found["human_rho_subjects"]
     return "at ceiling" if reaches else "below human"
+
+
+def cortex_layout(found: Numbers) -> str:
+    """Any smooth map beats shuffled positions, so the pattern of separations must fit too."""
+    if found["layout_error_p"] > ALPHA or found["layout_r"] < LEAST_LAYOUT_R:
+        return FAILS
+    if found["layout_r_low"] <= 0:
+        return FAILS
+    near = found["layout_error"] <= found["layout_error_ceiling_worst"]
+    alike = found["layout_r"] >= found["layout_r_ceiling_worst"]
+    return REPLICATES if near and alike else FALLS_SHORT
+
+
+def cortex_geometry(found: Numbers) -> str:
+    if found["geometry_rho_p"] > ALPHA or found["geometry_rho_low"] <= 0:
+        return FAILS
+    reaches = found["geometry_rho_high"] >= found["geometry_rho_ceiling"]
+    return REPLICATES if reaches else FALLS_SHORT

@@ -1,0 +1,4 @@
+# @package analyses.cortex
+_target_: toposom.analyses.cortex.cortex
+enabled: true
+stimuli: floc

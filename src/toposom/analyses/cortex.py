@@ -1,0 +1,123 @@
+"""Are a sheet's category regions laid out, and its categories related, as in human cortex?"""
+
+from itertools import combinations
+
+import numpy as np
+
+from toposom.analyses.evidence import Evidence, needs
+from toposom.analyses.findings import Findings, Skipped, TopicFindings
+from toposom.arrays import Array
+from toposom.data.brain.cortex import CATEGORIES, DOMAINS, read_category_rdms, read_hemispheres
+from toposom.data.contrasts import select
+from toposom.errors import InputError
+from toposom.metrics import layout
+from toposom.metrics.categories import category_rdm, subject_rhos
+from toposom.metrics.inference import bootstrap_counts, p_value, percentile_interval, t_interval
+from toposom.metrics.rsa import noise_ceiling
+from toposom.schema import Text
+
+PAIRS = list(combinations(DOMAINS, 2))
+OVERLAPS = {"face_body_overlap": ("faces", "bodies"), "face_scene_overlap": ("faces", "scenes")}
+NO_LAYOUT = "no unit has a d′, or all regions lie equally far apart"
+NO_RDM = "too few units tell the categories apart"
+
+
+@needs("sheet")
+def cortex(evidence: Evidence, stimuli: Text) -> Findings:
+    """`stimuli` is the fLoc set. docs/cortex.md lists the numbers and arrays."""
+    images = evidence.images(stimuli)
+    try:
+        categories = np.array([select(images.labels, name) for name in CATEGORIES])
+        contrasts = [images.contrast(domain).pair for domain in DOMAINS]
+    except InputError as error:
+        raise Skipped(f"it needs all of fLoc's categories in {stimuli}. {error}") from None
+    findings = Findings()
+    about = findings.about("cortex", "cortex", set=stimuli)
+    about.keep(domains=np.array(list(DOMAINS)), categories=np.array(CATEGORIES))
+    _add_layout(about, evidence, categories, contrasts)
+    _add_geometry(about, evidence, categories)
+    return findings
+
+
+def _add_layout(
+    about: TopicFindings,
+    evidence: Evidence,
+    categories: Array,
+    contrasts: list[tuple[Array, Array]],
+) -> None:
+    subjects, shares, human = _add_people(about)
+    sheet, random, count = evidence.sheet, evidence.random("cortex/layout"), evidence.bootstrap
+    # The first row is the data as they are. The others resample both images and subjects.
+    drawn = np.sum([bootstrap_counts(mask, count, random) for mask in categories], 0)
+    weights = np.vstack([np.ones(categories.shape[1]), drawn])
+    people = np.unique(subjects, return_inverse=True)[1]
+    panels = bootstrap_counts(np.ones(people.max() + 1, dtype=bool), count, random)[:, people]
+    means = np.vstack([human.mean(0), panels @ human / panels.sum(1, keepdims=True)])
+    responses = evidence.responses(about.topic.set)
+    regions = layout.selective_regions(responses, contrasts, shares, weights)
+    found, dice = layout.separations(regions, sheet), layout.overlaps(regions)
+    about.keep(regions=sheet.shaped(regions[0]), separations=found[0], overlaps=dice[0])
+    about.keep(separations_interval=np.quantile(found[1:], [0.025, 0.975], axis=0))
+
+    # Units trade places with all their tuning, so the regions overlap as before.
+    orders = (random.permutation(sheet.units) for _ in range(evidence.permutations))
+    shuffled = layout.separations(np.array([regions[0][:, order] for order in orders]), sheet)
+    for name, score in (("layout_error", layout.layout_error), ("layout_r", layout.layout_r)):
+        values, null = score(found, means), score(shuffled, means[0])
+        about.add(name, percentile_interval(values[0], values[1:]), NO_LAYOUT)
+        about.add(f"{name}_chance", null.mean(), NO_LAYOUT)
+        if name == "layout_error":
+            about.add(f"{name}_p", p_value(-values[0], -null), NO_LAYOUT)
+        about.keep(**{name: score(found[0], human)})
+    for name, pair in OVERLAPS.items():
+        values = dice[:, PAIRS.index(pair)]
+        a, b = (shares[list(DOMAINS).index(domain)] for domain in pair)
+        about.add(name, percentile_interval(values[0], values[1:]), NO_LAYOUT)
+        about.add(f"{name}_chance", 2 * a * b / (a + b))
+
+
+def _add_people(about: TopicFindings) -> tuple[Array, Array, Array]:
+    """Returns each hemisphere's subject, the mean shares, and each hemisphere's separations."""
+    hemispheres = read_hemispheres()
+    subjects = np.array([each.subject for each in hemispheres])
+    shares = np.array([each.regions.mean(1) for each in hemispheres])
+    human = np.array([layout.voxel_separations(each.regions, each.voxels) for each in hemispheres])
+    dice = np.array([layout.overlaps(each.regions) for each in hemispheres])
+    others = layout.others_means(human, subjects)
+    errors, rs = layout.layout_error(human, others), layout.layout_r(human, others)
+    about.add("layout_error_ceiling", errors.mean())
+    about.add("layout_error_ceiling_worst", errors.max())
+    about.add("layout_r_ceiling", rs.mean())
+    about.add("layout_r_ceiling_worst", rs.min())
+    for name, pair in OVERLAPS.items():
+        about.add(f"{name}_ceiling", dice[:, PAIRS.index(pair)].mean())
+    about.keep(
+        hemisphere_subjects=subjects,
+        human_shares=shares,
+        human_separations=human,
+        human_overlaps=dice,
+        human_layout_error=errors,
+        human_layout_r=rs,
+        voxels=np.vstack([each.voxels for each in hemispheres]).astype(np.int16),
+        voxel_subjects=subjects.repeat([len(each.voxels) for each in hemispheres]),
+        voxel_regions=np.hstack([each.regions for each in hemispheres]),
+    )
+    return subjects, shares.mean(0), human
+
+
+def _add_geometry(about: TopicFindings, evidence: Evidence, categories: Array) -> None:
+    by_subject, name = read_category_rdms("VTC_anat"), about.topic.set
+    human = np.array(list(by_subject.values()))
+    rdm = category_rdm(evidence.responses(name), categories)
+    rho, random = subject_rhos(rdm, human), evidence.random("cortex/geometry")
+    orders = random.permuted(np.tile(np.arange(len(rdm)), (evidence.permutations, 1)), axis=1)
+    null = subject_rhos(rdm[orders[:, :, None], orders[:, None]], human).mean(1)
+    about.add("geometry_rho", t_interval(rho), NO_RDM)
+    about.add("geometry_rho_p", p_value(rho.mean(), null), NO_RDM)
+    about.add("geometry_rho_chance", null.mean(), NO_RDM)
+    about.add("geometry_rho_ceiling", noise_ceiling(human)[0])
+    about.keep(rdm=rdm, geometry_rho=rho, human_rdms=human, rdm_subjects=np.array([*by_subject]))
+    if evidence.has("codebook"):
+        own = subject_rhos(category_rdm(evidence.features(name).flatten(1), categories), human)
+        about.add("geometry_rho_backbone", t_interval(own), NO_RDM)
+        about.keep(geometry_rho_backbone=own)

@@ -1,0 +1,85 @@
+"""The set `cortex`: human ventral temporal cortex under the fLoc categories."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from toposom.arrays import Array
+from toposom.data.catalog import CATALOG
+from toposom.data.fetch import fetch
+from toposom.errors import InputError, first_line
+from toposom.folders import set_folder
+
+DOMAINS = {
+    "faces": ["FFA-1", "FFA-2"],
+    "bodies": ["FBA-1", "FBA-2"],
+    "scenes": ["PPA"],
+    "characters": ["VWFA-1", "VWFA-2"],
+}
+"""The voxel labels that make up each domain's region."""
+CATEGORIES = (
+    *("number", "word", "limb", "body", "adult"),
+    *("child", "car", "instrument", "house", "corridor"),
+)
+"""The rows of the RDMs."""
+
+
+@dataclass(frozen=True, eq=False)
+class Hemisphere:
+    """The ventral stream of one hemisphere."""
+
+    subject: str
+    voxels: Array
+    """(voxels, 3), in steps of the scan's grid."""
+    regions: Array
+    """(domains, voxels). They may overlap."""
+
+
+def read_hemispheres() -> list[Hemisphere]:
+    """Two for each subject of the Natural Scenes Dataset that the file holds."""
+    import pandas as pd  # Slow to import.
+
+    path, found = _file("voxel_metadata_OTC.csv"), []
+    try:
+        table = pd.read_csv(path)
+        table = table[table["ventral"] == 1]
+        ids = table["voxel_id"].str.split("-", expand=True)
+        subjects, voxels = ids[0].to_numpy(str), ids[[1, 2, 3]].to_numpy(int)
+        regions = np.array([(table[labels] == 1).any(axis=1) for labels in DOMAINS.values()])
+    except (OSError, KeyError, ValueError) as error:
+        raise _damaged(path, error) from error
+    for subject in np.unique(subjects).tolist():
+        own = subjects == subject
+        across = np.unique(voxels[own, 0])
+        before_gap = voxels[:, 0] <= across[np.diff(across).argmax()]
+        for side in (own & before_gap, own & ~before_gap):
+            found.append(Hemisphere(subject, voxels[side], regions[:, side]))
+    return found
+
+
+def read_category_rdms(roi: str) -> dict[str, Array]:
+    """By subject, 1 − r between the CATEGORIES in odd and in even runs, over cortical depths."""
+    import h5py
+
+    path, count = _file("corrmats_r2_control.mat"), len(CATEGORIES)
+    try:
+        with h5py.File(path) as file:
+            stored = {
+                subject: group[f"GLM_vanilla/znorm/none/{roi}/thr_75"][()]
+                for subject, group in file["corrmats"].items()
+            }
+    except (OSError, KeyError) as error:
+        raise _damaged(path, error) from error
+    means = {name: r.reshape(count, 3, count, 3).mean((1, 3)) for name, r in stored.items()}
+    return {name: (1 - (r + r.T) / 2) * (1 - np.eye(count)) for name, r in means.items()}
+
+
+def _file(name: str) -> Path:
+    return fetch(CATALOG["cortex"], set_folder("cortex")) / name
+
+
+def _damaged(path: Path, error: Exception) -> InputError:
+    return InputError(
+        f"Cannot read {path} ({first_line(error)}). Delete its folder to fetch it anew."
+    )

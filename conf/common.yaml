@@ -11,6 +11,7 @@ defaults:
   - analyses:
       - preference
       - selectivity
+      - properties
       - transfer
       - overlap
       - texforms

@@ -1,3 +1,6 @@
 # @package analyses.spatial_rsa
 _target_: toposom.analyses.spatial_rsa.spatial_rsa
 enabled: true
+# By set, two ROIs of the same subjects. The second's center bias is taken from the first's.
+pairs:
+  floc: [VTC_lateral, VTC_medial]

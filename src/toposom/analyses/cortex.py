@@ -7,13 +7,17 @@ import numpy as np
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings, Skipped, TopicFindings
 from toposom.arrays import Array
-from toposom.data.brain.cortex import CATEGORIES, DOMAINS, read_category_rdms, read_hemispheres
-from toposom.data.contrasts import select
+from toposom.data.brain.cortex import (
+    CATEGORIES,
+    DOMAINS,
+    category_masks,
+    read_category_rdms,
+    read_hemispheres,
+)
 from toposom.errors import InputError
 from toposom.metrics import layout
-from toposom.metrics.categories import category_rdm, subject_rhos
+from toposom.metrics.categories import category_rdm, ceiling_rhos, subject_rhos
 from toposom.metrics.inference import bootstrap_counts, p_value, percentile_interval, t_interval
-from toposom.metrics.rsa import noise_ceiling
 from toposom.schema import Text
 
 PAIRS = list(combinations(DOMAINS, 2))
@@ -27,7 +31,7 @@ def cortex(evidence: Evidence, stimuli: Text) -> Findings:
     """`stimuli` is the fLoc set. docs/cortex.md lists the numbers and arrays."""
     images = evidence.images(stimuli)
     try:
-        categories = np.array([select(images.labels, name) for name in CATEGORIES])
+        categories = np.array(list(category_masks(images.labels).values()))
         contrasts = [images.contrast(domain).pair for domain in DOMAINS]
     except InputError as error:
         raise Skipped(f"it needs all of fLoc's categories in {stimuli}. {error}") from None
@@ -108,14 +112,15 @@ def _add_people(about: TopicFindings) -> tuple[Array, Array, Array]:
 def _add_geometry(about: TopicFindings, evidence: Evidence, categories: Array) -> None:
     by_subject, name = read_category_rdms("VTC_anat"), about.topic.set
     human = np.array(list(by_subject.values()))
-    rdm = category_rdm(evidence.responses(name), categories)
+    rdm, ceiling = category_rdm(evidence.responses(name), categories), ceiling_rhos(human)
     rho, random = subject_rhos(rdm, human), evidence.random("cortex/geometry")
     orders = random.permuted(np.tile(np.arange(len(rdm)), (evidence.permutations, 1)), axis=1)
     null = subject_rhos(rdm[orders[:, :, None], orders[:, None]], human).mean(1)
     about.add("geometry_rho", t_interval(rho), NO_RDM)
     about.add("geometry_rho_p", p_value(rho.mean(), null), NO_RDM)
     about.add("geometry_rho_chance", null.mean(), NO_RDM)
-    about.add("geometry_rho_ceiling", noise_ceiling(human)[0])
+    about.add("geometry_rho_ceiling", ceiling.mean())
+    about.keep(human_geometry_rho=ceiling)
     about.keep(rdm=rdm, geometry_rho=rho, human_rdms=human, rdm_subjects=np.array([*by_subject]))
     if evidence.has("codebook"):
         own = subject_rhos(category_rdm(evidence.features(name).flatten(1), categories), human)

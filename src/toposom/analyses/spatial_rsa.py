@@ -1,17 +1,23 @@
 """Where in the image does a layer resemble a brain region? Figs. 3 and 4 of Mohsenzadeh et al."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings, TopicFindings
 from toposom.analyses.regions import NO_TEST, RegionGroup, add_rho_map, region_groups
 from toposom.arrays import Array
+from toposom.data.brain.subjects import paired_subjects
+from toposom.data.catalog import CATALOG
+from toposom.errors import InputError, require_choice
 from toposom.features.cache import CachedArray
 from toposom.features.sets import SetFeatures
 from toposom.metrics import rsa
 from toposom.metrics.geometry import correlation_rdm
 from toposom.metrics.inference import sign_flip_test, t_interval
 from toposom.progress import progress
+from toposom.schema import Text
 
 RECIPE_VERSION = 1
 """Raise it when a change to the method changes ρ."""
@@ -19,8 +25,13 @@ NO_REGION = "the center or the periphery has no defined location"
 
 
 @needs("locations")
-def spatial_rsa(evidence: Evidence) -> Findings:
-    findings = Findings()
+def spatial_rsa(
+    evidence: Evidence, pairs: Mapping[Text, tuple[Text, Text] | None] | None = None
+) -> Findings:
+    """`pairs` names, by set, two ROIs whose center biases are contrasted subject by subject."""
+    findings, pairs = Findings(), pairs or {}
+    for name in pairs:
+        require_choice("set in analyses.spatial_rsa.pairs:", name, [*evidence.stimuli, *CATALOG])
     for name, shown in evidence.stimuli.items():
         for roi, region in shown.images.brain.items():
             about = findings.about(f"spatial_rsa/{name}/{roi}", "noise_ceiling", set=name, roi=roi)
@@ -36,7 +47,32 @@ def spatial_rsa(evidence: Evidence) -> Findings:
                     key = f"spatial_rsa/{name}/{roi}/{layer}"
                     about = findings.about(key, "spatial_rsa", set=name, roi=roi, layer=layer)
                     _measure(about, evidence, rho, shown.grids[layer].shape[2:])
+        if shown.grids and (pair := pairs.get(name)):
+            _contrast(findings, evidence, shown, *pair)
     return findings
+
+
+def _contrast(
+    findings: Findings, evidence: Evidence, shown: SetFeatures, first: str, second: str
+) -> None:
+    name, brain = shown.images.name, shown.images.brain
+    where = f"analyses.spatial_rsa.pairs.{name}"
+    require_choice(f"ROI in {where}:", first, brain)
+    require_choice(f"second ROI in {where}:", second, [roi for roi in brain if roi != first])
+    try:
+        places = paired_subjects(brain[first].subjects, brain[second].subjects)
+    except InputError as error:
+        raise InputError(f"{where} pairs {first} with {second}, but {error}") from None
+    for layer in shown.grids:
+        a, b = (
+            findings.arrays[f"spatial_rsa/{name}/{roi}/{layer}/center_bias"]
+            for roi in (first, second)
+        )
+        roi = f"{first}_minus_{second}"
+        key = f"spatial_rsa/{name}/{roi}/{layer}"
+        about = findings.about(key, "roi_contrast", set=name, roi=roi, layer=layer)
+        _add_bias(about, evidence, a - b[places])
+        about.keep(rois=np.array([first, second]))
 
 
 def _correlations(evidence: Evidence, shown: SetFeatures, group: RegionGroup, layer: str) -> Array:

@@ -32,12 +32,26 @@ def category_rdm(responses: Values, weights: Array) -> Array:
     return as_array(1 - unit @ unit.mT)
 
 
+def ceiling_rhos(human: Array) -> Array:
+    """(subjects,): the ρ of each of (subjects, n, n) RDMs with the mean ranks of the others."""
+    ranks = _ranks(human)
+    return as_array(_correlation(_centered_ranks(ranks.sum(0) - ranks), ranks).diagonal())
+
+
 def subject_rhos(rdm: Array, human: Array) -> Array:
     """(..., subjects): Spearman's ρ of (..., n, n) RDMs with each of (subjects, n, n)."""
-    rows, cols = np.triu_indices(rdm.shape[-1], 1)
-    own, theirs = (
-        average_ranks(as_tensor(each[..., rows, cols]), TIE_TOLERANCE) - (len(rows) + 1) / 2
-        for each in (rdm, human)
-    )
-    rho = own @ theirs.T / own.norm(dim=-1, keepdim=True) / theirs.norm(dim=-1)
-    return np.where(np.isfinite(rdm).all((-2, -1))[..., None], as_array(rho), nan)
+    rho = as_array(_correlation(_ranks(rdm), _ranks(human)))
+    return np.where(np.isfinite(rdm).all((-2, -1))[..., None], rho, nan)
+
+
+def _ranks(rdms: Array) -> torch.Tensor:
+    rows, cols = np.triu_indices(rdms.shape[-1], 1)
+    return _centered_ranks(as_tensor(rdms[..., rows, cols]))
+
+
+def _centered_ranks(pairs: torch.Tensor) -> torch.Tensor:
+    return average_ranks(pairs, TIE_TOLERANCE) - (pairs.shape[-1] + 1) / 2
+
+
+def _correlation(own: torch.Tensor, theirs: torch.Tensor) -> torch.Tensor:
+    return own @ theirs.T / own.norm(dim=-1, keepdim=True) / theirs.norm(dim=-1)

@@ -30,6 +30,8 @@ class Chart:
     """Tick labels at x = 0, 1, 2, ..."""
     ceiling: tuple[float, float] | None = None
     diagonal: bool = False
+    zero: bool = False
+    """Whether to draw a line at y = 0."""
 
 
 def line_charts(charts: Sequence[Chart], columns: int = 3) -> Figure:
@@ -52,6 +54,8 @@ def line_charts(charts: Sequence[Chart], columns: int = 3) -> Figure:
             )
         if chart.diagonal:
             panel.axline((0, 0), slope=1, color="0.6", linewidth=0.6, linestyle="--")
+        if chart.zero:
+            panel.axhline(0, color="0.6", linewidth=0.6, linestyle="--")
         if chart.x_names:
             panel.set_xticks(range(len(chart.x_names)), chart.x_names, rotation=30, ha="right")
         elif chart.curves and chart.curves[0].x.dtype.kind == "i":

@@ -6,9 +6,18 @@ import pandas as pd
 
 from toposom.errors import listed
 from toposom.report.scorecard import scorecard, with_interval
-from toposom.results import Results
+from toposom.results import Results, Topic
 from toposom.run_record import RunRecord
 
+PROPERTIES, ROI_CONTRAST = "Continuous properties", "Center bias between regions"
+CORTEX = (
+    "layout_error",
+    "layout_r",
+    "face_body_overlap",
+    "face_scene_overlap",
+    "geometry_rho",
+    "geometry_rho_backbone",
+)
 LAYOUTS = {
     "Contrasts": (
         "selectivity",
@@ -23,6 +32,17 @@ LAYOUTS = {
             "patch extent": "patch_extent",
         },
     ),
+    PROPERTIES: (
+        "properties",
+        {
+            "images": "rho_images",
+            "held-out ρ, rising": "rho_heldout",
+            "p, rising": "rho_p",
+            "held-out ρ, falling": "rho_heldout_reverse",
+            "p, falling": "rho_p_reverse",
+            "Moran's I": "rho_morans_i",
+        },
+    ),
     "Spatial RSA": (
         "spatial_rsa",
         {
@@ -33,6 +53,10 @@ LAYOUTS = {
             "whole layer ρ": "rho_layer",
             "undefined locations": "undefined_locations",
         },
+    ),
+    ROI_CONTRAST: (
+        "roi_contrast",
+        {"difference in center bias": "center_bias", "p": "center_bias_p"},
     ),
     "Noise ceilings": (
         "noise_ceiling",
@@ -58,6 +82,7 @@ def motif_table(results: Results) -> pd.DataFrame:
 def detail_tables(results: Results) -> dict[str, pd.DataFrame]:
     """By title, those that have rows."""
     tables = {title: _table(results, *layout) for title, layout in LAYOUTS.items()}
+    tables["The sheet against human cortex"] = _cortex_table(results)
     return {title: table for title, table in tables.items() if len(table)}
 
 
@@ -71,12 +96,13 @@ def as_text(table: pd.DataFrame, most: int = 20) -> str:
 
 def summary(results: Results) -> str:
     """What a run prints at its end."""
-    motifs = motif_table(results)
+    motifs, details = motif_table(results), detail_tables(results)
+    always = [details.pop(title) for title in (PROPERTIES, ROI_CONTRAST) if title in details]
     # The scorecard stands for the contrasts only where it covers most motifs.
-    tables = [motifs] if len(motifs) > 3 else list(detail_tables(results).values())[:2]
+    tables = [motifs] if len(motifs) > 3 else list(details.values())[:2]
     errors = (row for row in results.rows if row.topic.analysis == "training")
     fit = ", ".join(f"{row.measure.replace('_', ' ')} {row.value:.4g}" for row in errors)
-    return "\n\n".join(filter(None, [*map(as_text, tables), fit]))
+    return "\n\n".join(filter(None, [*map(as_text, tables + always), fit]))
 
 
 def layer_caveat(record: RunRecord) -> str:
@@ -122,14 +148,33 @@ def set_facts(described: Mapping) -> list[str]:
     return facts
 
 
-def _table(results: Results, analysis: str, columns: Mapping[str, str]) -> pd.DataFrame:
+def _cortex_table(results: Results) -> pd.DataFrame:
+    endings = {
+        "value": "",
+        "human": "_ceiling",
+        "worst human": "_ceiling_worst",
+        "chance": "_chance",
+        "p": "_p",
+    }
     rows = [
-        {"": topic.prefix}
-        | {
-            words: with_interval(r)
-            for words, name in columns.items()
-            if (r := results.row(topic, name))
-        }
-        for topic in results.topics(analysis)
+        _cells(
+            results,
+            topic,
+            topic.key(measure),
+            {words: measure + end for words, end in endings.items()},
+        )
+        for topic in results.topics("cortex")
+        for measure in CORTEX
+        if results.row(topic, measure)
     ]
     return pd.DataFrame(rows).fillna("")
+
+
+def _table(results: Results, analysis: str, columns: Mapping[str, str]) -> pd.DataFrame:
+    rows = [_cells(results, topic, topic.prefix, columns) for topic in results.topics(analysis)]
+    return pd.DataFrame(rows).fillna("")
+
+
+def _cells(results: Results, topic: Topic, name: str, columns: Mapping[str, str]) -> dict[str, str]:
+    found = {words: results.row(topic, measure) for words, measure in columns.items()}
+    return {"": name} | {words: with_interval(row) for words, row in found.items() if row}

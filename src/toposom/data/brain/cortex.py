@@ -1,5 +1,6 @@
 """The set `cortex`: human ventral temporal cortex under the fLoc categories."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from toposom.arrays import Array
 from toposom.data.catalog import CATALOG
+from toposom.data.contrasts import select
 from toposom.data.fetch import fetch
 from toposom.errors import InputError, first_line
 from toposom.folders import set_folder
@@ -34,6 +36,11 @@ class Hemisphere:
     """(voxels, 3), in steps of the scan's grid."""
     regions: Array
     """(domains, voxels). They may overlap."""
+
+
+def category_masks(labels: Mapping[str, Array]) -> dict[str, Array]:
+    """The images of each of the CATEGORIES, from a set's label columns."""
+    return {name: select(labels, name) for name in CATEGORIES}
 
 
 def read_hemispheres() -> list[Hemisphere]:

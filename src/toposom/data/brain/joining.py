@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import StrictBool
 
 from toposom.arrays import Array
+from toposom.data.brain.cortex import category_masks, read_category_rdms
 from toposom.data.brain.descriptors import with_parts
 from toposom.data.brain.rdms import RdmSource, Texts, kept_rdms, read_file
 from toposom.data.brain.region import Region
@@ -32,6 +33,13 @@ class RoiSpec(RdmSource):
     scans: Texts = ()
 
 
+@schema
+class CortexRoi:
+    """An ROI of the published set `cortex`, whose rows are fLoc's categories."""
+
+    cortex: Literal["VTC_anat", "VTC_lateral", "VTC_medial", "hOc1"]
+
+
 def load_roi(
     declared: Any,
     root: Path,
@@ -42,12 +50,17 @@ def load_roi(
     """One RDM a person, whose rows follow `files` or are conditions of them.
 
     Args:
-        declared: A path, a mapping of the keys of `RoiSpec`, or a `RoiSpec`.
+        declared: A path, a mapping of the keys of `RoiSpec` or `CortexRoi`, or a `RoiSpec`.
         root: The folder that a relative path starts from.
         files: The set's images, in natural order.
         labels: For each column, one string per file.
         manifest_order: The same files as the manifest lists them, if there is one.
     """
+    if isinstance(declared, Mapping) and "cortex" in declared:
+        roi = parsed(CortexRoi, declared, "brain.ROI").cortex
+        masks, rdms = category_masks(labels), read_category_rdms(roi)
+        values = np.array(list(rdms.values()))
+        return Region(values, "fLoc's categories", tuple(rdms), len(rdms), masks)
     if not isinstance(spec := declared, RoiSpec):
         given = declared if isinstance(declared, Mapping) else {"path": declared}
         spec = parsed(RoiSpec, given, "brain.ROI")

@@ -14,7 +14,7 @@ from toposom.data.brain.descriptors import (
     varying,
 )
 from toposom.data.names import fold
-from toposom.errors import InputError, require_choice
+from toposom.errors import InputError, listed, require_choice
 
 
 def scans_by_subject(
@@ -65,6 +65,19 @@ def scans_by_subject(
                 f"where={{{unclear[0]}: VALUE}}; if people, set subjects to what tells them apart."
             )
     return {names[words]: places for words, places in people.items()}
+
+
+def paired_subjects(first: Sequence[str], second: Sequence[str]) -> list[int]:
+    """The place in `second` of each name in `first`. Both must name the same people."""
+    ours, theirs = ({_words(name): name for name in names} for names in (first, second))
+    if alone := [
+        name for words, name in (ours | theirs).items() if (words in ours) != (words in theirs)
+    ]:
+        raise InputError(
+            f"only one of them has the subjects {listed(alone)}. "
+            "Keep the same people with `where`, or name them alike with `subjects`."
+        )
+    return [list(theirs).index(words) for words in ours]
 
 
 def _telling(rdms: Sequence[Described]) -> list[str]:

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from toposom.plots.canvas import Plot, render
 from toposom.progress import progress
-from toposom.report.figures import brain, contrasts, fit, images, motifs
+from toposom.report.figures import brain, contrasts, cortex, fit, images, motifs
 from toposom.results import Results
 from toposom.storage import write_bytes
 
 MAKERS = (
-    *(contrasts.preference, contrasts.selectivity),
-    *(motifs.transfer, motifs.overlap, motifs.texforms, motifs.tripartite),
+    *(contrasts.preference, contrasts.selectivity, contrasts.properties),
+    *(motifs.transfer, motifs.overlap, motifs.texforms, motifs.tripartite, cortex.cortex),
     *(fit.geometry, contrasts.topography),
     *(images.activation, images.atlas, images.synthesis, fit.training),
-    *(brain.spatial_rsa, brain.searchlight),
+    *(brain.spatial_rsa, brain.center_bias, brain.searchlight),
 )
 
 

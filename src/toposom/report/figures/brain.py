@@ -88,6 +88,38 @@ def _charts(results: Results, name: str, layers: dict[Topic, list[Topic]]) -> Pl
     )
 
 
+def center_bias(results: Results) -> Iterator[Plot]:
+    def curve(title: str, topics: list[Topic]) -> Curve:
+        biases = np.stack([results.array(topic, "center_bias") for topic in topics], 1)
+        return _subject_curve(title, np.arange(len(topics)), biases)
+
+    for name in results.sets:
+        if topics := results.topics("roi_contrast", set=name):
+            rois, layers = results.array(topics[0], "rois").tolist(), [t.layer for t in topics]
+            each = [curve(roi, results.topics("spatial_rsa", set=name, roi=roi)) for roi in rois]
+            difference = [curve("difference", topics)]
+            charts = [
+                Chart(
+                    " less ".join(rois),
+                    "",
+                    "difference in center bias",
+                    difference,
+                    layers,
+                    zero=True,
+                ),
+                Chart("each region", "", "center bias (ρ)", each, layers, zero=True),
+            ]
+            yield Plot(
+                f"{name}/center_bias",
+                f"Center bias in two regions: {name}",
+                "A center bias is the mean ρ at the image's center, less that in its periphery. "
+                "Left: the difference within each subject; above zero, the first region is the "
+                "more central. Bands are 95% intervals over subjects. "
+                f"{results.sets[name].caveat}",
+                partial(line_charts, charts),
+            )
+
+
 def searchlight(results: Results) -> Iterator[Plot]:
     maps, outlines = {}, {}
     for topic in results.topics("searchlight"):

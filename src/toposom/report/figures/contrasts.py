@@ -106,3 +106,20 @@ def topography(results: Results) -> Iterator[Plot]:
             "no finding.",
             partial(line_charts, [chart]),
         )
+
+
+def properties(results: Results) -> Iterator[Plot]:
+    for name in results.sets:
+        topics = (t for t in results.topics("properties", set=name) if results.row(t, "rho_max"))
+        titles = {f"{t.contrast}\n{results.value(t, 'rho_images')} images": t for t in topics}
+        if panels := list(titles.items())[:MAX_PANELS]:
+            maps = {title: map_of(results, t, "rho") for title, t in panels}
+            outlines = {title: map_of(results, t, "rho_unit_p") <= ALPHA for title, t in panels}
+            yield Plot(
+                f"{name}/properties",
+                f"Continuous properties: {name}",
+                "Red units respond more as the property grows, and blue units less. Outlined units "
+                "do either at p ≤ 0.05, by permuting the images' values and corrected over units "
+                "and both directions. Dark gray is undefined.",
+                partial(signed_maps, maps, "Spearman ρ", outlines),
+            )

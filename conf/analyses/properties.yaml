@@ -1,0 +1,3 @@
+# @package analyses.properties
+_target_: toposom.analyses.properties.properties
+enabled: true

@@ -1,0 +1,59 @@
+"""The figure of a sheet against human ventral temporal cortex."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+
+from toposom.arrays import Array
+from toposom.plots.canvas import Plot
+from toposom.plots.cortex import Comparison, regions_and_scores
+from toposom.report.figures.sheets import pictured
+from toposom.results import Results, Topic
+
+
+def cortex(results: Results) -> Iterator[Plot]:
+    for topic in results.topics("cortex"):
+        stored = partial(results.array, topic)
+        names, owners = stored("domains").tolist(), stored("voxel_subjects")
+        model = np.ma.stack([pictured(results, region) for region in stored("regions")])
+        people = {
+            f"human {subject}": _projected(
+                stored("voxels")[owners == subject], stored("voxel_regions")[:, owners == subject]
+            )
+            for subject in np.unique(owners)
+        }
+        found = np.vstack([stored("separations"), stored("separations_interval")])
+        pairs = (f"{a},\n{b}" for a, b in combinations(names, 2))
+        separations = list(map(Comparison, pairs, stored("human_separations").T, found.T))
+        yield Plot(
+            "cortex",
+            "The sheet beside human ventral temporal cortex",
+            "Above: each domain's most selective units, as many as its share of human cortex, and "
+            "the same regions in both hemispheres of each subject. Stripes are overlaps. The human "
+            "data are voxels in a volume, here projected onto the horizontal plane, where a place "
+            "shows a region that holds half of its voxels; their separations are measured in three "
+            "dimensions. Below: the model with 95% intervals, among people. A subject's ρ is with "
+            "the other subjects. The dashed lines are about chance. Data: Allen et al. 2022, "
+            "Conwell et al. 2024 (regions); Margalit et al. 2020 (geometry).",
+            partial(regions_and_scores, model, people, names, separations, _rhos(results, topic)),
+        )
+
+
+def _projected(voxels: Array, regions: Array) -> Array:
+    """(regions, rows, cols) along the grid's third axis, with its second running up."""
+    places = voxels[:, 1].max() - voxels[:, 1], voxels[:, 0] - voxels[:, 0].min()
+    counts = np.zeros((1 + len(regions), *(np.max(places, 1) + 1)))
+    np.add.at(counts, (slice(None), *places), np.vstack([np.ones(len(voxels)), regions]))
+    return np.ma.masked_array(2 * counts[1:] >= counts[0], [counts[0] == 0] * len(regions))
+
+
+def _rhos(results: Results, topic: Topic) -> list[Comparison]:
+    people = results.array(topic, "human_geometry_rho")
+    measures = {"the sheet": "geometry_rho", "its backbone": "geometry_rho_backbone"}
+    return [
+        Comparison(name, people, np.array(list(row.numbers.values()), dtype=float))
+        for name, measure in measures.items()
+        if (row := results.row(topic, measure))
+    ]

@@ -3,7 +3,7 @@
 defaults:
   - /stimuli/floc@_here_
   - _self_
-caveat: The objects are roughly centered, and the RDMs cover only 10 categories.
+caveat: fLoc's objects are roughly centered, and the RDMs cover only 10 categories.
 brain:
   VTC: {cortex: VTC_anat}
   VTC_lateral: {cortex: VTC_lateral}

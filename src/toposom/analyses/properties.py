@@ -33,7 +33,7 @@ def _measure(about: TopicFindings, evidence: Evidence, values: Array) -> None:
     found = RankCorrelation(responses[as_tensor(known).to(responses.device)], values[known])
     rho, test = found.rho, found.permutation_test(evidence.permutations, random)
     highest, lowest = found.heldout(evidence.bootstrap, random)
-    significant = np.nan if np.isnan(rho).all() else np.mean(test.unit_p <= ALPHA)
+    significant = np.nan if np.isnan(rho).all() else float(np.mean(test.unit_p <= ALPHA))
     about.add("rho_max", np.fmax.reduce(rho), NO_RHO)
     about.add("rho_min", np.fmin.reduce(rho), NO_RHO)
     about.add("rho_p", test.p_first, NO_RHO)

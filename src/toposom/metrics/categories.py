@@ -41,7 +41,7 @@ def ceiling_rhos(human: Array) -> Array:
 def subject_rhos(rdm: Array, human: Array) -> Array:
     """(..., subjects): Spearman's ρ of (..., n, n) RDMs with each of (subjects, n, n)."""
     rho = as_array(_correlation(_ranks(rdm), _ranks(human)))
-    return np.where(np.isfinite(rdm).all((-2, -1))[..., None], rho, nan)
+    return np.where(np.isfinite(rdm.sum((-2, -1))[..., None]), rho, nan)
 
 
 def _ranks(rdms: Array) -> torch.Tensor:

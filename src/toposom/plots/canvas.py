@@ -76,7 +76,7 @@ def colors_of(names: Sequence[str]) -> list[str]:
     spare = [color for color in (*_SPARE, "#9a9a00", "#000000") if color not in known]
     chosen = []
     for name, color in zip(names, known, strict=True):
-        if color is None and (name.startswith("not ") or name == "neither"):
+        if color is None and (name.startswith("not ") or name in ("neither", "difference")):
             color = _NEUTRAL
         elif color is None:
             color = spare.pop(0)

@@ -81,11 +81,10 @@ def _striped(regions: Array, colors: Sequence[str]) -> Array:
 def _compare(panel: Axes, places: Sequence[Comparison], title: str, label: str, dots: str) -> None:
     for x, each in enumerate(places):
         spread = x - 0.1 + np.linspace(-0.08, 0.08, len(each.people))
-        (people,) = panel.plot(spread, each.people, "o", color="0.6", ms=3)
+        panel.plot(spread, each.people, "o", color="0.6", ms=3)
         panel.vlines(x + 0.15, *each.model[1:], color="black", linewidth=1)
-        (model,) = panel.plot(x + 0.15, each.model[0], "D", color="black", ms=4)
+        panel.plot(x + 0.15, each.model[0], "D", color="black", ms=4)
     panel.axhline(0, color="0.6", linewidth=0.6, linestyle="--")
     panel.set_xticks(range(len(places)), [each.name for each in places])
     panel.set(ylabel=label, xlim=(-0.5, len(places) - 0.5))
-    panel.legend([people, model], [dots, "model"])
-    set_title(panel, title)
+    set_title(panel, f"{title} (gray: {len(places[0].people)} {dots})")

@@ -130,7 +130,9 @@ def outline(axes: Axes, region: Array, color: str) -> None:
     edges = np.array(across + down, dtype=float).reshape(-1, 2, 2) - 0.5
     # One broken line draws much faster than a line for each edge.
     line = np.concatenate([edges, np.full((len(edges), 1, 2), np.nan)], 1).reshape(-1, 2)
-    axes.plot(*line.T, color=color, linewidth=0.6, scalex=False, scaley=False)
+    # Around thousands of scattered units, a line of full width would hide the map.
+    width = 0.6 / max(1, len(edges) / max(region.shape) / 12)
+    axes.plot(*line.T, color=color, linewidth=width, scalex=False, scaley=False)
 
 
 def _blend(colors: Array, strength: Array) -> Array:

@@ -19,7 +19,7 @@ def cortex(results: Results) -> Iterator[Plot]:
         names, owners = stored("domains").tolist(), stored("voxel_subjects")
         model = np.ma.stack([pictured(results, region) for region in stored("regions")])
         people = {
-            f"human {subject}": _projected(
+            f"human {subject}, projected": _projected(
                 stored("voxels")[owners == subject], stored("voxel_regions")[:, owners == subject]
             )
             for subject in np.unique(owners)
@@ -34,7 +34,7 @@ def cortex(results: Results) -> Iterator[Plot]:
             "the same regions in both hemispheres of each subject. Stripes are overlaps. The human "
             "data are voxels in a volume, here projected onto the horizontal plane, where a place "
             "shows a region that holds half of its voxels; their separations are measured in three "
-            "dimensions. Below: the model with 95% intervals, among people. A subject's ρ is with "
+            "dimensions. Below: the model in black, with 95% intervals. A subject's ρ is with "
             "the other subjects. The dashed lines are about chance. Data: Allen et al. 2022, "
             "Conwell et al. 2024 (regions); Margalit et al. 2020 (geometry).",
             partial(regions_and_scores, model, people, names, separations, _rhos(results, topic)),
@@ -44,9 +44,9 @@ def cortex(results: Results) -> Iterator[Plot]:
 def _projected(voxels: Array, regions: Array) -> Array:
     """(regions, rows, cols) along the grid's third axis, with its second running up."""
     places = voxels[:, 1].max() - voxels[:, 1], voxels[:, 0] - voxels[:, 0].min()
-    counts = np.zeros((1 + len(regions), *(np.max(places, 1) + 1)))
-    np.add.at(counts, (slice(None), *places), np.vstack([np.ones(len(voxels)), regions]))
-    return np.ma.masked_array(2 * counts[1:] >= counts[0], [counts[0] == 0] * len(regions))
+    count = partial(np.histogram2d, *places, bins=np.max(places, 1) + 1)
+    every, inside = count()[0], np.array([count(weights=region)[0] for region in regions])
+    return np.ma.masked_array(2 * inside >= every, [every == 0] * len(regions))
 
 
 def _rhos(results: Results, topic: Topic) -> list[Comparison]:

@@ -11,10 +11,12 @@ defaults:
   - analyses:
       - preference
       - selectivity
+      - properties
       - transfer
       - overlap
       - texforms
       - tripartite
+      - cortex
       - geometry
       - topography
       - activation

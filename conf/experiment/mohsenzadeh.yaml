@@ -12,3 +12,7 @@ stimuli:
       LO: {path: LO.mat, order: natural}
       fusiform: {path: fusiform.mat, order: natural}
       PHC: {path: PHC.mat, order: natural}
+analyses:
+  spatial_rsa:
+    pairs:
+      twins156: [fusiform, PHC]

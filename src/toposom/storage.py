@@ -3,11 +3,15 @@
 import hashlib
 import json
 import os
+import time
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
+
+SETTLED_SECONDS = 2.5
 
 
 @contextmanager
@@ -35,7 +39,22 @@ def write_json(path: Path, value: object, indent: int | None = 2) -> None:
     write_bytes(path, f"{text}\n".encode())
 
 
+def file_state(path: Path) -> tuple[object, ...]:
+    """Equal for two looks at a file only if it has not been written in between."""
+    status = path.stat()
+    # A file's clock is coarse, so one that has just changed could change again unnoticed.
+    is_fresh = time.time() - max(status.st_ctime, status.st_mtime) < SETTLED_SECONDS
+    times = status.st_mtime_ns, status.st_ctime_ns, time.perf_counter_ns() if is_fresh else 0
+    return status.st_dev, status.st_ino, status.st_size, *times
+
+
 def file_digest(path: Path) -> str:
+    """SHA-256. The jobs of a sweep read an unchanged file once."""
+    return _file_digest(path, file_state(path))
+
+
+@lru_cache(maxsize=2**17)
+def _file_digest(path: Path, state: object) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -17,9 +17,9 @@ from toposom.analyses.cortex import cortex
 from toposom.analyses.evidence import Evidence
 from toposom.analyses.findings import Skipped
 from toposom.analyses.running import results_of
+from toposom.config.presets import preset_sets
 from toposom.data.brain.cortex import CATEGORIES, DOMAINS, read_category_rdms
 from toposom.data.sets import labelled_set
-from toposom.experiment.presets import preset_sets
 from toposom.features.sets import SetFeatures
 from toposom.folders import set_folder
 from toposom.metrics import layout

@@ -89,13 +89,13 @@ def test_a_gpu_that_is_visible_but_unusable(command, lab, monkeypatch, capsys):
 
 
 def test_winners_are_searched_in_full_float32_whatever_the_user_set(monkeypatch):
-    seen, addmm = set(), torch.addmm
+    seen, linear = set(), torch.nn.functional.linear
 
     def noted(*arguments, **options):
         seen.add(torch.get_float32_matmul_precision())
-        return addmm(*arguments, **options)
+        return linear(*arguments, **options)
 
-    monkeypatch.setattr(torch, "addmm", noted)
+    monkeypatch.setattr(torch.nn.functional, "linear", noted)
     torch.set_float32_matmul_precision("high")
     try:
         fit_map(features := torch.rand(50, 8), (3, 4)).winners(features)

@@ -8,6 +8,7 @@ from scipy.spatial.distance import jensenshannon
 from toposom.metrics import selectivity
 from toposom.metrics.geometry import classical_mds, correlation_rdm, tripartite_index
 from toposom.metrics.inference import p_value, sign_flip_test, t_interval
+from toposom.metrics.moments import Discriminability
 from toposom.metrics.preference import NO_PREFERENCE, paired_map_correlation, preference
 
 FIRST, SECOND = np.arange(70) < 25, (np.arange(70) >= 25) & (np.arange(70) < 60)
@@ -35,9 +36,7 @@ def test_dprime_t_and_index_follow_their_definitions():
 def test_a_weighting_is_the_dprime_of_repeated_images():
     responses, counts = noise(), np.random.default_rng(1).integers(0, 3, 70)
     repeated = [each.repeat(counts, 0) for each in (responses, FIRST, SECOND)]
-    weighted = selectivity.Discriminability(responses).dprimes(
-        (counts * FIRST)[None], (counts * SECOND)[None]
-    )
+    weighted = Discriminability(responses).dprimes((counts * FIRST)[None], (counts * SECOND)[None])
     np.testing.assert_allclose(weighted[0], selectivity.dprime(*repeated))
 
 

@@ -12,6 +12,7 @@ from toposom.analyses.findings import Findings, Skipped
 from toposom.arrays import Array, as_tensor
 from toposom.data.image_set import ImageSet
 from toposom.features.sets import SetFeatures
+from toposom.metrics.moments import Discriminability
 from toposom.metrics.selectivity import dprime
 from toposom.model import CorticalMap
 from toposom.sheet import Sheet
@@ -133,12 +134,23 @@ class Evidence:
         """(live units,), for a set's contrast of two conditions."""
         if (name, contrast) not in self._dprimes:
             masks = self.images(name).contrast(contrast).masks
-            self._dprimes[name, contrast] = dprime(self.responses(name), *masks)
+            self._dprimes[name, contrast] = dprime(self.discriminability(name), *masks)
         return self._dprimes[name, contrast]
+
+    def discriminability(self, name: str) -> Discriminability:
+        """A set's responses, ready for the d′ of any weighting. Only the last set's are kept."""
+        if name not in self._prepared:
+            self._prepared.clear()
+            self._prepared[name] = Discriminability(self.responses(name))
+        return self._prepared[name]
 
     def random(self, purpose: str) -> np.random.Generator:
         """The same numbers for a purpose, whichever other analyses and sets the run has."""
         return random_stream(self.seed, purpose)
+
+    @cached_property
+    def _prepared(self) -> dict[str, Discriminability]:
+        return {}
 
     @cached_property
     def _dprimes(self) -> dict[tuple[str, str], Array]:

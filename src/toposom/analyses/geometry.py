@@ -9,6 +9,8 @@ from toposom.metrics.geometry import correlation_rdm
 from toposom.metrics.rsa import rdm_correlation
 
 MAX_IMAGES = 3000
+MAX_STORED = 400
+"""The stored RDMs, and so the figure, are of this many evenly spread images at most."""
 
 
 @needs("codebook")
@@ -23,5 +25,6 @@ def geometry(evidence: Evidence, stimuli: SetName | None = None) -> Findings:
     findings = Findings()
     about = findings.about(f"geometry/{images.name}", "geometry", set=images.name)
     about.add("map_backbone_rho", rho, "some image's pattern or a whole RDM is constant")
-    about.keep(backbone_rdm=backbone, map_rdm=sheet)
+    rows = np.unique(np.linspace(0, len(images) - 1, MAX_STORED).round().astype(int))
+    about.keep(backbone_rdm=backbone[rows][:, rows], map_rdm=sheet[rows][:, rows], rows=rows)
     return findings

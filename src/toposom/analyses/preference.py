@@ -16,7 +16,7 @@ MAX_CATEGORIES = 10
 def preference(evidence: Evidence) -> Findings:
     findings, shaped = Findings(), evidence.sheet.shaped
     for images in evidence.sets_with_contrasts():
-        responses = as_array(evidence.responses(images.name))
+        responses = as_array(evidence.responses(images.name).double())
         contrasts = dict(images.contrasts)
         if 2 < len(images.categories) <= MAX_CATEGORIES:
             contrasts.setdefault("categories", Contrast(images.categories))

@@ -11,7 +11,8 @@ from toposom.analyses.preference import MAX_CATEGORIES
 from toposom.analyses.selectivity import NO_DPRIME
 from toposom.arrays import Array, as_array
 from toposom.metrics import extent, spatial
-from toposom.metrics.preference import mean_difference
+from toposom.metrics.preference import condition_means
+from toposom.progress import progress
 from toposom.schema import Count
 from toposom.sheet import Sheet
 
@@ -23,20 +24,21 @@ def topography(evidence: Evidence, threshold: float = 0.8, min_area: Count = 3) 
     """A patch is at least `min_area` connected units with d′ above `threshold`."""
     findings, sheet = Findings(), evidence.sheet
     for images in evidence.sets_with_contrasts():
-        name, responses = images.name, as_array(evidence.responses(images.name))
+        name, responses = images.name, as_array(evidence.responses(images.name).double())
         gain = extent.gain_correction(responses, sheet)
         abouts = {}
-        for contrast, conditions in images.two_way.items():
+        for contrast, conditions in progress(images.two_way.items(), name, "contrast"):
             about = findings.about(f"{name}/{contrast}", "topography", set=name, contrast=contrast)
             abouts[contrast], dprime = about, evidence.dprime(name, contrast)
-            _add_shape(about, dprime, gain * mean_difference(responses, *conditions.masks), sheet)
+            first, second = condition_means(responses, conditions.masks)
+            _add_shape(about, dprime, gain * (first - second), sheet)
             _add_patches(about, dprime, spatial.patches(dprime, sheet, threshold, min_area))
         if len(images.categories) <= MAX_CATEGORIES:
             for a, b in combinations((each for each in images.categories if each in abouts), 2):
                 maps = evidence.dprime(name, a), evidence.dprime(name, b)
                 reason = "one of the categories has no unit with a positive d′"
                 abouts[a].add(f"wasserstein_to_{b}", spatial.wasserstein(*maps, sheet), reason)
-        profile = spatial.correlation_by_distance(responses.astype(float), sheet)
+        profile = spatial.correlation_by_distance(responses, sheet)
         about = findings.about(f"topography/{name}", "topography", set=name)
         about.keep(correlation_by_distance=np.stack(astuple(profile)))
         nearest = profile.mean[0] if len(profile.mean) else np.nan

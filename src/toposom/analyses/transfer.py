@@ -9,7 +9,8 @@ from toposom.analyses.findings import Findings, Skipped
 from toposom.analyses.selectivity import NO_DPRIME
 from toposom.arrays import as_array
 from toposom.metrics.inference import bootstrap_counts, percentile_interval
-from toposom.metrics.selectivity import Discriminability, permutation_test
+from toposom.metrics.moments import Discriminability
+from toposom.metrics.selectivity import permutation_test
 from toposom.schema import Text
 
 

@@ -23,6 +23,7 @@ class HydraJob:
         choices: The file chosen from each config group.
         sweep: The name of the multirun, if it is one.
         sweep_values: For each key that the sweep varies, all its values, unless a glob gives them.
+        command: Text that all jobs of one command share, and no others.
     """
 
     folder: Path
@@ -30,9 +31,10 @@ class HydraJob:
     overrides: dict[str, str]
     sweep: str | None
     sweep_values: dict[str, list[str]]
+    command: str
 
     @classmethod
-    def current(cls) -> "HydraJob":
+    def current(cls, command: str) -> "HydraJob":
         hydra = HydraConfig.get()
         is_sweep = hydra.mode == RunMode.MULTIRUN
         if not is_sweep and not hydra.launcher._target_.endswith("BasicLauncher"):
@@ -43,6 +45,7 @@ class HydraJob:
             own_overrides(hydra),
             Path(hydra.sweep.dir).name[:MAX_NAME] if is_sweep else None,
             sweep_values(hydra) or {} if is_sweep else {},
+            command,
         )
 
     @property

@@ -1,7 +1,9 @@
 """Making what a config names with `_target_`, with one line for any mistake."""
 
+import json
 from collections.abc import Mapping
-from functools import partial
+from dataclasses import asdict
+from functools import lru_cache, partial
 from typing import Any
 
 from hydra.errors import InstantiationException
@@ -39,3 +41,13 @@ def module_maker(spec: BackboneSpec) -> Any:
 
 def make_backbone(spec: BackboneSpec) -> Backbone:
     return build_backbone(spec, module=module_maker(spec))
+
+
+def shared_backbone(spec: BackboneSpec, command: str) -> Backbone:
+    """The same one for consecutive jobs of the `command` that this text identifies."""
+    return _backbone_of(json.dumps(asdict(spec)), command)
+
+
+@lru_cache(maxsize=1)
+def _backbone_of(spec: str, command: str) -> Backbone:
+    return make_backbone(BackboneSpec(**json.loads(spec)))

@@ -11,7 +11,7 @@ from omegaconf import DictConfig, OmegaConf, read_write
 from toposom.backbones.spec import BackboneSpec
 from toposom.conf.resolvers import folder_name
 from toposom.config.hydra_job import HydraJob
-from toposom.config.instantiation import make_backbone
+from toposom.config.instantiation import shared_backbone
 from toposom.errors import InputError, listed
 from toposom.progress import notice
 from toposom.schema import parsed
@@ -21,7 +21,9 @@ def at_every_depth(run: Callable[..., object], config: DictConfig, job: HydraJob
     """Calls `run` as if a sweep had listed the blocks. A failed layer costs no other."""
     if config.optimized_metric is not None:
         raise InputError("With layer=all a job has many maps, so no one optimized_metric.")
-    backbone = make_backbone(parsed(BackboneSpec, _plain(config.backbone), "backbone"))
+    backbone = shared_backbone(
+        parsed(BackboneSpec, _plain(config.backbone), "backbone"), job.command
+    )
     layers, pool = list(backbone.blocks()), config.pool
     failed: dict[str, str] = {}
     for layer in layers:
@@ -37,7 +39,7 @@ def at_every_depth(run: Callable[..., object], config: DictConfig, job: HydraJob
             sweep_values=job.sweep_values | {"layer": layers},
         )
         try:
-            run(_plain(config), own, backbone)
+            run(_plain(config), own)
         except InputError as error:
             if str(error) in failed.values():  # Then it is no fault of one layer.
                 raise

@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import uuid
 from functools import cache
 from importlib import import_module
 from types import ModuleType
@@ -32,9 +33,11 @@ def _main(command: str) -> None:
     exit_on_sigterm()
     sys.argv[1:] = map(as_meant, sys.argv[1:])
 
+    token = uuid.uuid4().hex
+
     @hydra.main("pkg://toposom.conf", command, version_base="1.3")
     def task(config: DictConfig) -> float | None:
-        return _run(command, config)
+        return _run(command, config, token)
 
     task()
 
@@ -51,13 +54,13 @@ def _jobs() -> ModuleType:
         gc.enable()
 
 
-def _run(command: str, config: DictConfig) -> float | None:
+def _run(command: str, config: DictConfig, token: str) -> float | None:
     exit_on_sigterm()
     prepare_process()
     try:
         if missing := OmegaConf.missing_keys(config):
             raise InputError(f"Set {' and '.join(f'{key}=...' for key in sorted(missing))}")
-        job, run = HydraJob.current(), getattr(_jobs(), command)
+        job, run = HydraJob.current(token), getattr(_jobs(), command)
         quiet_lightning()
         if command == "train" and config.layer == "all":
             from toposom.experiment.depths import at_every_depth

@@ -6,9 +6,8 @@ from typing import Any
 import pytorch_lightning as pl
 
 from toposom.analyses.running import chosen_analyses
-from toposom.backbones.backbone import Backbone
 from toposom.config.hydra_job import HydraJob
-from toposom.config.instantiation import instantiated, make_backbone
+from toposom.config.instantiation import instantiated, shared_backbone
 from toposom.config.settings import EvaluateConfig, TrainConfig
 from toposom.experiment.callbacks import Evaluation
 from toposom.experiment.checkpoints import ResumeCheckpoint, SaveMap
@@ -22,15 +21,13 @@ from toposom.inputs.run_inputs import training_inputs
 from toposom.schema import parsed
 
 
-def train(
-    settings: dict[str, Any], job: HydraJob, backbone: Backbone | None = None
-) -> float | None:
+def train(settings: dict[str, Any], job: HydraJob) -> float | None:
     """Fits a map and evaluates it. All that can be refused is refused before any long work."""
     with Recording("train", settings, job) as run:
         config = parsed(TrainConfig, settings)
         analyses = chosen_analyses(config.analyses, config.stimuli)
         callbacks = instantiated("callbacks", config.callbacks, pl.Callback)
-        backbone = backbone or make_backbone(config.backbone)
+        backbone = shared_backbone(config.backbone, job.command)
         inputs = training_inputs(config, backbone, analyses, job.sweep_values)
         run.identify(config.as_recorded(), inputs, analyses, callbacks)
 

@@ -5,13 +5,13 @@ recorded after they were written. So an interrupted entry and a damaged one are 
 """
 
 import json
-import os
 import shutil
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ from toposom.arrays import Array
 from toposom.cache_access import locked, writing_to_cache
 from toposom.errors import InputError
 from toposom.folders import cache_folder
-from toposom.storage import value_digest, write_json
+from toposom.storage import file_state, value_digest, write_json
 
 CHUNK = 64
 """Images a chunk."""
@@ -58,13 +58,9 @@ class CachedArray:
 
     def missing_chunks(self) -> set[int]:
         try:
-            checksums = np.fromfile(self._checksums, dtype="<u8")
-            with self._values.open("rb") as file:
-                found = [_checksum(file.read(self._bytes_of(c))) for c in range(self.chunks)]
+            return set(_damaged(self, file_state(self._values), file_state(self._checksums)))
         except (FileNotFoundError, PermissionError):
             return set(range(self.chunks))
-        whole = (c for c, (a, b) in enumerate(zip(found, checksums, strict=False)) if a == b)
-        return set(range(self.chunks)) - set(whole)
 
     def write_chunk(self, chunk: int, features: Array) -> None:
         if not (self.folder / "entry.json").exists():
@@ -134,6 +130,16 @@ def remove_unless_busy(folder: Path) -> bool:
     return True
 
 
+@lru_cache(maxsize=1024)
+def _damaged(array: CachedArray, *states: object) -> frozenset[int]:
+    """The chunks that fail their checksums, read again only when the files' `states` change."""
+    checksums = np.fromfile(array._checksums, dtype="<u8")
+    with array._values.open("rb") as file:
+        found = [_checksum(file.read(array._bytes_of(c))) for c in range(array.chunks)]
+    whole = (c for c, (a, b) in enumerate(zip(found, checksums, strict=False)) if a == b)
+    return frozenset(range(array.chunks)) - frozenset(whole)
+
+
 def _checksum(content: bytes) -> int:
     # With the length in it, an unwritten checksum of zero matches nothing.
     return (len(content) % 2**31 + 1) << 32 | zlib.crc32(content)
@@ -144,6 +150,4 @@ def _write_at(path: Path, offset: int, content: bytes) -> None:
     path.touch()
     with path.open("r+b") as file:
         file.seek(offset)
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
+        file.write(content)  # Not forced to disk: what a crash loses fails its checksum.

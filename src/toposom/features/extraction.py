@@ -1,7 +1,7 @@
 """Running a backbone over an image set, once."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from typing import Literal
 
@@ -17,12 +17,15 @@ from toposom.features.cache import CHUNK, CachedArray, require_disk_space
 from toposom.features.loading import default_workers, loaded_batches
 from toposom.parallel import ALONE, Processes
 from toposom.precision import exact_float32
+from toposom.products import FastLinear
 from toposom.progress import notice, progress
 from toposom.schema import Count, Natural, schema
 
 RECIPE_VERSION = 2
 """Raise it when a change to decoding or extraction changes features."""
 Precision = Literal["float32", "bfloat16", "float16"]
+WORTH_FOLDING = 200
+"""Images of a set. For fewer, folding the batch normalizations takes longer than it saves."""
 CPU = torch.device("cpu")
 
 
@@ -143,9 +146,13 @@ class Extractor:
 
         workers = default_workers(device) if self.workers is None else self.workers
         loaded = loaded_batches(pixels, [batch for part in batches for batch in part], workers)
-        self.backbone.to(device, memory_format=self.backbone.memory_format)  # type: ignore[call-overload]
+        backbone = self.backbone.to(device)
+        backbone = backbone.folded(taps) if len(images) >= WORTH_FOLDING else backbone
+        backbone.to(device, memory_format=backbone.memory_format)  # type: ignore[call-overload]
         for chunk, part in zip(chunks, batches, strict=True):
-            outputs = [self._features(next(loaded), taps, request.normalize, device) for _ in part]
+            outputs = [
+                self._features(backbone, next(loaded), taps, request.normalize) for _ in part
+            ]
             features = [torch.cat(column).float().cpu() for column in zip(*outputs, strict=True)]
             for tap, values in zip(taps, features, strict=True):
                 if not values.sum(dtype=torch.float64).isfinite():
@@ -157,14 +164,15 @@ class Extractor:
 
     @torch.no_grad()
     def _features(
-        self, pixels: torch.Tensor, taps: list[Tap], normalize: bool, device: torch.device
+        self, backbone: Backbone, pixels: torch.Tensor, taps: list[Tap], normalize: bool
     ) -> list[torch.Tensor]:
+        device = backbone.mean.device
         pixels = pixels.pin_memory() if device.type == "cuda" else pixels
         images = pixels.to(device, non_blocking=True).div(255)
         reduced = self.precision != "float32"
         dtype = getattr(torch, self.precision)
-        with exact_float32(), torch.autocast(device.type, dtype) if reduced else nullcontext():
-            return self.backbone(images, taps, normalize)
+        with exact_float32(), torch.autocast(device.type, dtype) if reduced else FastLinear():
+            return backbone(images, taps, normalize)
 
 
 def _images_of(chunks: set[int], count: int) -> list[int]:

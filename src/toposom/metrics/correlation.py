@@ -6,22 +6,10 @@ import numpy as np
 import torch
 
 from toposom.arrays import Array, Values, as_array, as_tensor
-from toposom.metrics.inference import (
-    Estimate,
-    batches,
-    bootstrap_counts,
-    p_value,
-    p_values,
-    percentile_interval,
-)
+from toposom.metrics.heldout import crossed, estimates, split_weights
+from toposom.metrics.inference import Estimate, batches, p_value, p_values
 from toposom.metrics.ranks import average_ranks
-from toposom.metrics.selectivity import (
-    SPLITS,
-    SPLITS_PER_REPLICATE,
-    PermutationTest,
-    _defined_mean,
-    _random_half,
-)
+from toposom.metrics.selectivity import PermutationTest
 
 MIN_FOR_SPLITS = 8
 
@@ -42,7 +30,7 @@ class RankCorrelation:
         """Permutes the values. `p_first` is for a rise with them, and `unit_p` is two-sided."""
         shuffled = random.permuted(np.tile(as_array(self.values), (count, 1)), axis=1)
         orders, ends = as_tensor(shuffled).to(self.ranks) / len(self.values), []
-        for rows in batches(shuffled, self.ranks):
+        for rows in batches(count, len(self.rho)):
             null = as_array(orders[rows] @ self.ranks)
             null[:, np.isnan(self.rho)] = nan
             ends.append([np.fmax.reduce(null, 1), np.fmax.reduce(-null, 1)])
@@ -62,24 +50,10 @@ class RankCorrelation:
         every = np.ones(len(self.values), dtype=bool)
         if len(every) < MIN_FOR_SPLITS:
             return Estimate(), Estimate()
-        scores = self._cross_validated(np.ones((SPLITS, len(every))), random)
-        drawn = bootstrap_counts(every, replicates, random).repeat(SPLITS_PER_REPLICATE, 0)
-        resampled = self._cross_validated(drawn, random).reshape(2, replicates, -1)
-        values = _defined_mean(scores.reshape(2, -1))
-        highest, lowest = map(percentile_interval, values, _defined_mean(resampled))
-        return highest, lowest
-
-    def _cross_validated(self, weights: Array, random: np.random.Generator) -> Array:
-        """(highest or lowest, weightings, fold)."""
-        half = _random_half(weights, random)
-        halves = as_tensor(np.stack([weights * half, weights * ~half], 1)).to(self.ranks)
-        parts = []
-        for rows in batches(weights, self.ranks):
-            rho = self._weighted(halves[rows])
-            units = [(sign * rho).nan_to_num(-2).argmax(2, keepdim=True) for sign in (1, -1)]
-            measured = torch.stack([rho.flip(1).gather(2, each)[..., 0] for each in units])
-            parts.append(torch.where(rho.isnan().all(2), nan, measured))
-        return as_array(torch.cat(parts, 1))
+        (weights,) = split_weights([every], replicates, random)
+        parts = (weights[:, k] for k in batches(weights.shape[1], 2 * len(self.rho)))
+        maps = (as_array(self._weighted(as_tensor(part).to(self.ranks))) for part in parts)
+        return estimates(np.concatenate([crossed(each) for each in maps], -1))
 
     def _weighted(self, weights: torch.Tensor) -> torch.Tensor:
         """(..., units) for (..., images) weights."""

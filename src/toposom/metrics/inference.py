@@ -11,7 +11,7 @@ from math import nan
 import numpy as np
 from scipy import special
 
-from toposom.arrays import Array, Values
+from toposom.arrays import Array
 
 ALPHA = 0.05
 
@@ -93,12 +93,14 @@ def sign_flip_test(values: Array, count: int, random: np.random.Generator) -> Ar
         # Sum over root sum of squares rises with t, and its denominator survives the flips.
         scaled = values[:, defined] / np.linalg.norm(values[:, defined], axis=0)
         flips = sign_flips(len(values), count, random)
-        null = np.concatenate([(flips[rows] @ scaled).max(1) for rows in batches(flips, scaled)])
+        null = np.concatenate(
+            [(flips[rows] @ scaled).max(1) for rows in batches(len(flips), scaled.shape[1])]
+        )
         p[defined] = p_values(scaled.sum(0), null)
     return p
 
 
-def batches(resamples: Array, values: Values) -> Iterator[slice]:
-    """Slices of `resamples` whose products with (images, units) `values` stay small."""
-    step = max(16, 2**17 // values.shape[1])
-    return (slice(start, start + step) for start in range(0, len(resamples), step))
+def batches(resamples: int, width: int) -> Iterator[slice]:
+    """Slices of the resamples, so that a result `width` wide stays in the processor's cache."""
+    step = max(32, 2**16 // width)
+    return (slice(start, start + step) for start in range(0, resamples, step))

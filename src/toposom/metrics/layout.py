@@ -12,7 +12,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from toposom.arrays import Array, Values, as_tensor
-from toposom.metrics.selectivity import Discriminability
+from toposom.metrics.moments import Discriminability
 from toposom.sheet import Sheet, group_means
 
 MAX_CELLS = 1024

@@ -12,11 +12,11 @@ from toposom.metrics.inference import (
     bootstrap_counts,
     p_value,
     percentile_interval,
-    permuted_masks,
 )
+from toposom.metrics.moments import Discriminability
 from toposom.metrics.preference import mean_difference
 from toposom.metrics.ranks import average_ranks
-from toposom.metrics.selectivity import Discriminability
+from toposom.metrics.selectivity import null_maps
 
 
 def roc_area(scores: Array, zone: Array) -> Array:
@@ -24,12 +24,13 @@ def roc_area(scores: Array, zone: Array) -> Array:
 
     Units without a score are left out. NaN where either side is then empty.
     """
-    scores, zone = np.broadcast_arrays(scores, zone)
     scored = ~np.isnan(scores)
     # Unscored units rank last, which leaves the others' ranks as they are.
-    ranks = as_array(average_ranks(as_tensor(np.where(scored, scores, np.finfo(float).max))))
-    inside, outside = (zone & scored).sum(-1), (~zone & scored).sum(-1)
-    wins = (ranks * (zone & scored)).sum(-1) - inside * (inside + 1) / 2
+    filled = scores if scored.all() else np.where(scored, scores, np.finfo(float).max)
+    ranks, within = as_array(average_ranks(as_tensor(filled))), zone & scored
+    inside = within.sum(-1)
+    outside = scored.sum(-1) - inside
+    wins = (ranks * within).sum(-1) - inside * (inside + 1) / 2
     return wins / np.where(inside * outside > 0, inside * outside, nan)
 
 
@@ -65,15 +66,12 @@ def overlap(
     zone = mean_difference(*zoning) > 0
     observed = float(roc_area(scores, zone))
 
-    def areas(a: Array, b: Array, zones: Array) -> Array:
-        zones = np.broadcast_to(zones, (len(a), len(zone)))
-        parts = batches(a, prepared.values)
-        return np.concatenate([roc_area(prepared.dprimes(a[k], b[k]), zones[k]) for k in parts])
-
-    null = areas(*permuted_masks(first, second, permutations, random), zone)
+    permuted = null_maps(prepared, first, second, permutations, random)
+    null = np.concatenate([roc_area(each, zone) for each in permuted])
     shuffled = roc_area(scores, random.permuted(np.tile(zone, (permutations, 1)), axis=1))
     a, b, *drawn = (bootstrap_counts(m, replicates, random) for m in (first, second, *zoning[1:]))
-    resampled = areas(a, b, mean_difference(zoning[0], *drawn) > 0)
+    zones, maps = mean_difference(zoning[0], *drawn) > 0, prepared.dprimes(a, b)
+    resampled = np.concatenate([roc_area(maps[k], zones[k]) for k in batches(*maps.shape)])
     return Overlap(
         percentile_interval(observed, resampled),
         p_value(observed, null),

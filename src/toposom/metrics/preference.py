@@ -26,9 +26,14 @@ class Preference:
     """(units,): how far that mean is above the runner-up."""
 
 
+def condition_means(responses: Values, conditions: Sequence[Array]) -> Array:
+    """(conditions, units), in float64. Give float64 responses to spare a copy for each call."""
+    masks = np.array(conditions, dtype=float)
+    return masks @ as_array(responses).astype(float, copy=False) / masks.sum(1, keepdims=True)
+
+
 def preference(responses: Values, conditions: Sequence[Array]) -> Preference:
-    values = as_array(responses)
-    means = np.stack([values[mask].mean(0, dtype=float) for mask in conditions])
+    means = condition_means(responses, conditions)
     runner_up, best = np.sort(means, axis=0)[-2:]
     tied = best - runner_up <= 1e-6 * np.abs(means).max(0)
     return Preference(np.where(tied, NO_PREFERENCE, means.argmax(0)), (best - runner_up) * ~tied)

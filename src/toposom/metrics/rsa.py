@@ -42,7 +42,8 @@ def spatial_rsa(
         part.to(place).permute(2, 0, 1).to(torch.float64, memory_format=torch.contiguous_format)
         for part in values.flatten(2).split(step, dim=2)
     )
-    return _compare(parts, _brain_ranks(rdms, images, place)).reshape(-1, height, width)
+    found = _compare(parts, _brain_ranks(rdms, images, place), height * width)
+    return found.reshape(-1, height, width)
 
 
 def searchlight_rsa(responses: Values, rdms: Values, windows: Sequence[Array]) -> Array:
@@ -72,7 +73,7 @@ def searchlight_rsa(responses: Values, rdms: Values, windows: Sequence[Array]) -
 
     step = _locations_per_block(images, widest, values.device)
     parts = map(patterns, as_tensor(members).to(values.device).split(step))
-    return _compare(parts, _brain_ranks(rdms, images, values.device))
+    return _compare(parts, _brain_ranks(rdms, images, values.device), len(windows))
 
 
 def rdm_correlation(model: Array, rdms: Values) -> Array:
@@ -139,16 +140,19 @@ def _brain_ranks(rdms: Values, images: int, device: torch.device) -> torch.Tenso
     return _standardized(average_ranks(_upper(stack)))
 
 
-def _compare(parts: Iterable[torch.Tensor], brain: torch.Tensor) -> Array:
+def _compare(parts: Iterable[torch.Tensor], brain: torch.Tensor, locations: int) -> Array:
     """(subjects, locations) from blocks of (locations, images, channels)."""
-    found = []
+    # Made at once: small results kept between large temporaries would pin the heap.
+    found, done = brain.new_empty(len(brain), locations), 0
     for patterns in parts:
         defined = (patterns.amax(2) > patterns.amin(2)).all(1)
         unit = _standardized(patterns).nan_to_num_()
         # Ranks of 1 − r are those of r, reversed.
         ranks = average_ranks(_upper(unit @ unit.mT), TIE_TOLERANCE)
-        found.append(torch.where(defined, -brain @ _standardized(ranks).T, nan))
-    return as_array(torch.cat(found, 1))
+        rho = -(brain @ _standardized(ranks).T)
+        found[:, done : done + len(patterns)] = torch.where(defined, rho, nan)
+        done += len(patterns)
+    return as_array(found)
 
 
 def _upper(matrices: torch.Tensor) -> torch.Tensor:

@@ -4,88 +4,23 @@
 masks over the images.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import nan
 
 import numpy as np
-import torch
 from scipy import special
 
-from toposom.arrays import Array, Values, as_array, as_tensor
-from toposom.metrics.inference import (
-    Estimate,
-    batches,
-    bootstrap_counts,
-    p_value,
-    p_values,
-    percentile_interval,
-    permuted_masks,
-)
-
-SPLITS = 100
-SPLITS_PER_REPLICATE = 2
-MIN_FOR_SPLITS = 4
-"""Images a condition, so that each half has a variance."""
+from toposom.arrays import Array, Values, as_array
+from toposom.metrics.heldout import MIN_FOR_SPLITS, Halves, heldout_extremes, split_weights
+from toposom.metrics.inference import Estimate, batches, p_value, p_values, permuted_masks
+from toposom.metrics.moments import Discriminability, dprime_from, moments
+from toposom.metrics.preference import condition_means
 
 
-class Discriminability:
-    """The d′ of (images, units) responses under any weighting of the images."""
-
-    def __init__(self, responses: Values) -> None:
-        values = as_tensor(responses).double()
-        centered = values - values.mean(0)
-        spread = centered.square().mean(0).sqrt()
-        # Variation at the level of float32 rounding is no response.
-        varies = spread > 1e-6 * values.abs().amax(0)
-        self.values = torch.where(varies, centered / spread, 0)
-        self.squares = self.values.square()
-
-    def dprimes(self, first: Array, second: Array) -> Array:
-        """(resamples, units) for two (resamples, images) weightings. Eq. 8."""
-        parts = [
-            _dprime(*self._moments(first[rows]), *self._moments(second[rows]))
-            for rows in batches(first, self.values)
-        ]
-        return as_array(torch.cat(parts))
-
-    def dprimes_at(self, units: Array, first: Array, second: Array) -> Array:
-        """(resamples,): each weighting at a unit of its own."""
-        values = self.values.T[torch.as_tensor(units, device=self.values.device)]
-        moments: list[torch.Tensor] = []
-        for weights in map(self._weights, (first, second)):
-            total, weighted = weights.sum(1), weights * values
-            moments += _mean_and_variance(total, weighted.sum(1), (weighted * values).sum(1))
-        return as_array(_dprime(*moments))
-
-    def _moments(self, resamples: Array) -> tuple[torch.Tensor, torch.Tensor]:
-        used = resamples.sum(0) > 0
-        weights, rows = self._weights(resamples[:, used]), self._weights(used).bool()
-        total = weights.sum(1, keepdim=True)
-        return _mean_and_variance(total, weights @ self.values[rows], weights @ self.squares[rows])
-
-    def _weights(self, resamples: Array) -> torch.Tensor:
-        return as_tensor(resamples).to(self.values)
-
-
-def _mean_and_variance(
-    count: torch.Tensor, total: torch.Tensor, squares: torch.Tensor
-) -> tuple[torch.Tensor, torch.Tensor]:
-    mean = total / count
-    return mean, torch.addcmul(squares, total, mean, value=-1) / torch.where(
-        count > 1, count - 1, nan
-    )
-
-
-def _dprime(
-    mean_a: torch.Tensor, variance_a: torch.Tensor, mean_b: torch.Tensor, variance_b: torch.Tensor
-) -> torch.Tensor:
-    pooled = (variance_a + variance_b) / 2
-    return (mean_a - mean_b) / torch.where(pooled > 1e-12, pooled, nan).sqrt()
-
-
-def dprime(responses: Values, first: Array, second: Array) -> Array:
+def dprime(responses: Values | Discriminability, first: Array, second: Array) -> Array:
     """(units,), with sample variances. NaN for a constant unit or a condition of one image."""
-    return Discriminability(responses).dprimes(first[None], second[None])[0]
+    return Discriminability.of(responses).dprimes(first[None], second[None])[0]
 
 
 def t_statistic(responses: Values, first: Array, second: Array) -> Array:
@@ -99,8 +34,10 @@ def t_statistic(responses: Values, first: Array, second: Array) -> Array:
 def selectivity_index(responses: Values, first: Array, second: Array) -> Array:
     """Eq. 9. NaN for a unit with any negative response, where the ratio has no meaning."""
     values = as_array(responses)
-    a, b = values[first].mean(0, dtype=float), values[second].mean(0, dtype=float)
-    defined = (values[first | second] >= 0).all(0) & (a + b > 0)
+    a, b = condition_means(values, [first, second])
+    defined = a + b > 0
+    if values.min() < 0:
+        defined &= values.min(0, where=(first | second)[:, None], initial=0) >= 0
     return (a - b) / np.where(defined, a + b, nan)
 
 
@@ -114,23 +51,52 @@ class PermutationTest:
     unit_p: Array
     """That each unit prefers the first condition."""
 
+    @classmethod
+    def of(cls, observed: Array, null: Array) -> "PermutationTest":
+        """From (units,) values and the (2, permutations) highest and lowest under the null."""
+        return cls(
+            p_value(np.fmax.reduce(observed), null[0]),
+            p_value(-np.fmin.reduce(observed), -null[1]),
+            p_values(observed, null[0]),
+        )
+
 
 def permutation_test(
     responses: Values, first: Array, second: Array, count: int, random: np.random.Generator
 ) -> PermutationTest:
+    """Whether any of the units in (images, units) `responses` tells the two masks apart."""
     prepared = Discriminability(responses)
-    observed = prepared.dprimes(first[None], second[None])[0]
-    null = prepared.dprimes(*permuted_masks(first, second, count, random))
-    highest, lowest = np.fmax.reduce(null, 1), np.fmin.reduce(null, 1)
-    return PermutationTest(
-        p_value(np.fmax.reduce(observed), highest),
-        p_value(-np.fmin.reduce(observed), -lowest),
-        p_values(observed, highest),
-    )
+    null = null_extremes(prepared, first, second, count, random)
+    return PermutationTest.of(dprime(prepared, first, second), null)
+
+
+def null_maps(
+    prepared: Discriminability, first: Array, second: Array, count: int, random: np.random.Generator
+) -> Iterator[Array]:
+    """(some permutations, units) of d′ at a time, with the two conditions' labels permuted."""
+    used = first | second
+    shuffled, _ = permuted_masks(first[used], second[used], count, random)
+    powers = prepared.powers_of(used)
+    total = powers.sum(0)
+    for rows in batches(count, prepared.units):
+        own = moments(shuffled[rows], powers)
+        yield dprime_from(own, total - own)
+
+
+def null_extremes(
+    prepared: Discriminability, first: Array, second: Array, count: int, random: np.random.Generator
+) -> Array:
+    """(2, permutations): the highest and the lowest unit's d′."""
+    maps = null_maps(prepared, first, second, count, random)
+    return np.hstack([[np.fmax.reduce(each, 1), np.fmin.reduce(each, 1)] for each in maps])
 
 
 def heldout_dprime(
-    responses: Values, first: Array, second: Array, replicates: int, random: np.random.Generator
+    responses: Values | Discriminability,
+    first: Array,
+    second: Array,
+    replicates: int,
+    random: np.random.Generator,
 ) -> tuple[Estimate, Estimate]:
     """d′ of the highest and of the lowest unit, chosen on half the images, measured on the rest.
 
@@ -146,53 +112,10 @@ def heldout_dprime(
     """
     if min(first.sum(), second.sum()) < MIN_FOR_SPLITS:
         return Estimate(), Estimate()
-    prepared = Discriminability(responses)
-    a, b = (np.tile(mask, (SPLITS, 1)).astype(float) for mask in (first, second))
-    values = _defined_mean(_cross_validated(prepared, a, b, random).reshape(2, -1))
-    a, b = (
-        bootstrap_counts(mask, replicates, random).repeat(SPLITS_PER_REPLICATE, 0)
-        for mask in (first, second)
-    )
-    scores = _cross_validated(prepared, a, b, random).reshape(2, replicates, -1)
-    highest, lowest = map(percentile_interval, values, _defined_mean(scores))
-    return highest, lowest
-
-
-def _cross_validated(
-    prepared: Discriminability, first: Array, second: Array, random: np.random.Generator
-) -> Array:
-    """(highest or lowest, weightings, fold)."""
-    half = _random_half(first, random) | _random_half(second, random)
-    scores = np.empty((2, len(first), 2))
-    for fold, chosen in enumerate((half, ~half)):
-        choosing = prepared.dprimes(first * chosen, second * chosen)
-        undefined, rest = np.isnan(choosing), (first * ~chosen, second * ~chosen)
-        correction = _hedges(*rest)
-        for end, sign in enumerate((1, -1)):
-            units = np.where(undefined, -np.inf, sign * choosing).argmax(1)
-            measured = prepared.dprimes_at(units, *rest) * correction
-            scores[end, :, fold] = np.where(undefined.all(1), nan, measured)
-    return scores
-
-
-def _hedges(first: Array, second: Array) -> Array:
-    """For (weightings, images) of each condition, the factor that makes d′ unbiased."""
-    a, b = (np.maximum((weights > 0).sum(1) - 1, 1) for weights in (first, second))
-    half = 2 / (1 / a + 1 / b)  # Of the degrees of freedom of the mean of two variances.
-    return np.exp(special.gammaln(half) - special.gammaln(half - 0.5)) / np.sqrt(half)
-
-
-def _random_half(weights: Array, random: np.random.Generator) -> Array:
-    """Half of the images that have a weight, in each row."""
-    present = weights > 0
-    keys = np.where(present, random.random(weights.shape), np.inf)
-    median = np.take_along_axis(np.sort(keys), present.sum(1, keepdims=True) // 2, 1)
-    return keys < median
-
-
-def _defined_mean(values: Array) -> Array:
-    counts = np.isfinite(values).sum(-1)
-    return np.nansum(values, -1) / np.where(counts > 0, counts, nan)
+    prepared = Discriminability.of(responses)
+    a, b = split_weights([first, second], replicates, random)
+    halves = Halves.of(a, prepared.powers_of(first)), Halves.of(b, prepared.powers_of(second))
+    return heldout_extremes(*halves, prepared.units)
 
 
 def nonuniformity(dprimes: Array) -> tuple[float, float]:

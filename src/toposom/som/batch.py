@@ -12,6 +12,7 @@ import torch
 from pydantic import Field
 
 from toposom.parallel import Processes
+from toposom.products import linear
 from toposom.schema import Count, Natural, Positive, schema
 from toposom.som.codebook import Codebook
 from toposom.som.grid import Neighborhood
@@ -147,9 +148,9 @@ class BatchLearner(Learner):
 
     def _project(self, images: torch.Tensor) -> torch.Tensor:
         projected = self.axes.new_empty(len(images), self.axes.shape[1])
-        offset = -self.codebook.mean @ self.axes
+        offset, axes = -self.codebook.mean @ self.axes, self.axes.T.contiguous()
         for rows, block in blocks(images, self.device):
-            torch.addmm(offset, block, self.axes, out=projected[rows])
+            projected[rows] = linear(block, axes, offset)
         return projected
 
     @cached_property

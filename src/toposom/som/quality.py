@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import torch
 
+from toposom.products import linear
 from toposom.som.grid import Grid
 from toposom.som.rows import blocks
 
@@ -26,12 +27,10 @@ def best_units(
     """
     if center is not None:
         weight = weight - center
-    offsets = weight.square().sum(1) / 2
+    offsets, opposite = weight.square().sum(1) / 2, -weight
     found = []
     for _, block in blocks(images, weight.device, len(weight)):
-        scores = torch.addmm(
-            offsets, block if center is None else block - center, weight.T, alpha=-1
-        )
+        scores = linear(block if center is None else block - center, opposite, offsets)
         found.append(scores.topk(count, largest=False)[1] if count > 1 else argmin(scores)[:, None])
     return torch.cat(found) if found else weight.new_zeros((0, count), dtype=torch.long)
 

@@ -18,12 +18,13 @@ def geometry(results: Results) -> Iterator[Plot]:
                 "the backbone's features": results.array(topic, "backbone_rdm"),
                 "the map's responses": results.array(topic, "map_rdm"),
             }
+            groups = results.sets[topic.set].groups[results.array(topic, "rows")]
             yield Plot(
                 f"{topic.set}/geometry",
                 f"Representational geometry: {topic.set}",
                 "Above: 1 − Pearson r for each pair of images, sorted by group; dark pairs are "
                 "alike. Below: the same distances in two dimensions, by classical scaling.",
-                partial(rdms_and_embeddings, rdms, results.sets[topic.set].groups, "1 − r"),
+                partial(rdms_and_embeddings, rdms, groups, "1 − r"),
             )
 
 

@@ -1,0 +1,55 @@
+"""Each of many categories against the rest, in time that grows with their number, not its square.
+
+The rest is nearly the same for all of them, so it is resampled once, with the category in it, and
+the category's own moments are taken out again.
+"""
+
+import numpy as np
+import torch
+
+from toposom.arrays import Array
+from toposom.metrics.heldout import MIN_FOR_SPLITS, Halves, heldout_extremes, split_weights
+from toposom.metrics.inference import Estimate, batches
+from toposom.metrics.moments import Discriminability, moments
+from toposom.metrics.selectivity import null_extremes
+
+
+class ManyCategories:
+    """Resamples for the categories that divide the (images,) mask `pool`."""
+
+    def __init__(
+        self,
+        prepared: Discriminability,
+        pool: Array,
+        permutations: int,
+        replicates: int,
+        random: np.random.Generator,
+    ) -> None:
+        self.prepared, self.pool, self.random = prepared, pool, random
+        self.permutations, self.replicates = permutations, replicates
+        (self._weights,) = split_weights([pool], replicates, random)
+        whole = Halves.of(self._weights, prepared.powers_of(pool))
+        parts = batches(whole.sizes.shape[1], pool.sum())
+        self._moments, self._sizes = torch.cat([whole.moments(k) for k in parts], 1), whole.sizes
+        self._nulls: dict[int, Array] = {}
+
+    def null_extremes(self, category: Array) -> Array:
+        """As `selectivity.null_extremes`. Permuted, all categories of one size are alike."""
+        if (size := int(category.sum())) not in self._nulls:
+            rest = self.pool & ~category
+            self._nulls[size] = null_extremes(
+                self.prepared, category, rest, self.permutations, self.random
+            )
+        return self._nulls[size]
+
+    def heldout(self, category: Array) -> tuple[Estimate, Estimate]:
+        """As `selectivity.heldout_dprime`."""
+        if min(size := category.sum(), self.pool.sum() - size) < MIN_FOR_SPLITS:
+            return Estimate(), Estimate()
+        powers, within = self.prepared.powers_of(category), self._weights[..., category[self.pool]]
+        (own,) = split_weights([np.ones(size, dtype=bool)], self.replicates, self.random)
+        rest = Halves(
+            lambda splits: self._moments[:, splits] - moments(within[:, splits], powers),
+            self._sizes - (within > 0).sum(-1),
+        )
+        return heldout_extremes(Halves.of(own, powers), rest, self.prepared.units)

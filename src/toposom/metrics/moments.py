@@ -1,0 +1,66 @@
+"""d′ under many weightings of the images at once.
+
+The *moments* of a weighting are its total weight, then each unit's weighted sum, then each unit's
+weighted sum of squares. They come from one matrix product, and those of two groups of images add.
+"""
+
+from math import nan
+
+import numpy as np
+import torch
+
+from toposom.arrays import Array, Values, as_array, as_tensor
+from toposom.metrics.inference import batches
+
+LEAST_VARIANCE = 1e-12
+
+
+class Discriminability:
+    """The d′ of (images, units) responses. A tensor keeps the work on its device."""
+
+    def __init__(self, responses: Values) -> None:
+        values = as_tensor(responses).double()
+        centered = values - values.mean(0)
+        spread = centered.square().mean(0).sqrt()
+        # Variation at the level of float32 rounding is no response.
+        varies = spread > 1e-6 * values.abs().amax(0)
+        standard = torch.where(varies, centered / spread, 0)
+        self.units = values.shape[1]
+        self.powers = torch.cat([standard.new_ones(len(values), 1), standard, standard.square()], 1)
+
+    @classmethod
+    def of(cls, responses: "Values | Discriminability") -> "Discriminability":
+        return responses if isinstance(responses, Discriminability) else cls(responses)
+
+    def powers_of(self, mask: Array) -> torch.Tensor:
+        """The rows of some images, which `moments` takes."""
+        return self.powers if mask.all() else self.powers[as_tensor(mask).to(self.powers.device)]
+
+    def dprimes(self, first: Array, second: Array) -> Array:
+        """(resamples, units) for two (resamples, images) weightings. Eq. 8."""
+        if len(first) == 1:  # Picking out the images would cost more than the product.
+            return dprime_from(moments(first, self.powers), moments(second, self.powers))
+        used = [weights.max(0) > 0 for weights in (first, second)]
+        a, b, of_a, of_b = first[:, used[0]], second[:, used[1]], *map(self.powers_of, used)
+        parts = batches(len(a), self.units)
+        return np.concatenate(
+            [dprime_from(moments(a[k], of_a), moments(b[k], of_b)) for k in parts]
+        )
+
+
+def moments(weights: Array, powers: torch.Tensor) -> torch.Tensor:
+    """(..., 1 + 2 units) from (..., images) weights."""
+    return as_tensor(weights).to(powers) @ powers
+
+
+def dprime_from(first: torch.Tensor, second: torch.Tensor) -> Array:
+    """(..., units) from two conditions' moments, with sample variances."""
+    units = first.shape[-1] // 2
+    (m, a, aa), (n, b, bb) = (each.split([1, units, units], -1) for each in (first, second))
+    mean_a, mean_b = a / m, b / n
+    half_a, half_b = (torch.where(count > 1, 0.5 / (count - 1), nan) for count in (m, n))
+    pooled = torch.addcmul(aa, a, mean_a, value=-1).mul_(half_a)
+    pooled.addcmul_(torch.addcmul(bb, b, mean_b, value=-1), half_b)
+    if not pooled.amin() > LEAST_VARIANCE:
+        pooled = torch.where(pooled > LEAST_VARIANCE, pooled, nan)
+    return as_array(mean_a.sub_(mean_b).div_(pooled.sqrt_()))

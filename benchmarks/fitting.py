@@ -7,16 +7,19 @@ from dataclasses import astuple
 from functools import partial
 
 import numpy as np
+import pytorch_lightning as pl
 import torch
 from measuring import IMAGES, SHAPE, WIDTH, paper_sized, timed
 
-from toposom import fit_map
+from toposom import FeatureData, SOMModule, fit_map
 from toposom.arrays import as_tensor
 from toposom.backbones.factory import build_backbone
 from toposom.config.presets import backbone_spec
 from toposom.data.sets import SetSpec, load_training_set
+from toposom.experiment.process import quiet_lightning
 from toposom.features.extraction import Extractor, FeatureRequest
 from toposom.parallel import ALONE
+from toposom.products import linear
 from toposom.som.grid import Grid
 from toposom.som.online import OnlineRule
 from toposom.som.quality import quality_of
@@ -57,6 +60,31 @@ def batch() -> Iterator[str]:
     yield f"{peer / own:.1f}× faster than XPySom's 10 epochs ({peer:.1f} s)"
 
 
+def product() -> Iterator[str]:
+    """a float32 product of 8,192 × 4,096 × 400, as toposom makes it and by torch.mm"""
+    a, b = torch.rand(8192, WIDTH), torch.rand(400, WIDTH)
+    own, plain = (timed(work, 5)[0] for work in (partial(linear, a, b), partial(torch.mm, a, b.T)))
+    yield f"{plain / own:.2f}× faster ({2 * a.numel() * 400 / own / 1e9:.0f} GFLOP/s)"
+
+
+def in_a_trainer() -> Iterator[str]:
+    """each rule in a Trainer over a FeatureData, beside fit_map, the least of 3"""
+    features, _ = paper_sized()
+    quiet_lightning()
+
+    def fit(rule: str, epochs: int) -> None:
+        quiet = {"logger": False, "enable_checkpointing": False, "enable_model_summary": False}
+        trainer = pl.Trainer(
+            max_epochs=epochs, accelerator="cpu", enable_progress_bar=False, **quiet
+        )
+        trainer.fit(SOMModule(SHAPE, rule), FeatureData(features))
+
+    for rule, epochs in (("batch", 20), ("online", 3)):
+        works = partial(fit, rule, epochs), partial(fit_map, features, SHAPE, rule, epochs=epochs)
+        own, plain = np.min([[timed(work)[0] for work in works] for _ in range(3)], axis=0)
+        yield f"{rule}: {own / plain - 1:+.0%}, or {own - plain:+.2f} s on {plain:.2f} s"
+
+
 def real_features() -> Iterator[str]:
     """the batch rule's quality beside fastersom's, on 1,000 photos with 300 held out, 5 seeds"""
     photos = load_training_set("photos", SetSpec(source="photos"))
@@ -80,17 +108,17 @@ def online() -> Iterator[str]:
     features, _ = paper_sized()
     codebook = fit_map(features, SHAPE)
     learner = OnlineRule().start(codebook, features, 0, ALONE)
-    weight, pulls = codebook.weight.detach().clone(), torch.rand(400, 2000)
+    weight = codebook.weight.detach().clone()
 
     def products() -> None:
         for block in features.split(2000):
-            block @ weight.T
-            pulls @ block
+            linear(block, weight)
+            linear(block, weight)  # The update has as many multiplications.
 
     # In turns, so that a busy moment slows both. The epochs are an early, a middle and a late one.
     pairs = [(timed(partial(learner.run_epoch, e))[0], timed(products)[0]) for e in (0, 50, 90) * 2]
     own, alone = np.median(pairs, axis=0)
-    yield f"{own / alone:.2f}× the time of its two products ({own:.2f} s against {alone:.2f} s)"
+    yield f"{own / alone:.2f}× its two products at the best rate ({own:.2f} against {alone:.2f} s)"
     peer = SOM(*SHAPE, WIDTH, epochs=1, batch_size=32, sigma=10, learning_rate=0.3, device="cpu")
 
     def steps() -> None:

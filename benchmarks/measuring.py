@@ -1,22 +1,31 @@
 """Made-up features of the paper's size, and ways to measure time and memory."""
 
+import atexit
+import io
 import os
+import shutil
 import subprocess
 import sys
+import tarfile
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import cache
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import psutil
 import torch
+from PIL import Image
 
 IMAGES, WIDTH, SHAPE = 50_000, 4096, (20, 20)
+RELEASE = "544321e"
 ROOT = Path(__file__).parents[1]
 
 
@@ -49,14 +58,15 @@ def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
 
 
 @contextmanager
-def peak_memory() -> Iterator[list[float]]:
-    """Samples of this process's GB that are not file cache. Only Linux can tell them apart."""
+def peak_memory(pid: int | None = None) -> Iterator[list[float]]:
+    """Samples of a process's GB that are not file cache. Only Linux can tell them apart."""
     samples, done = [], threading.Event()
 
     def watch() -> None:
-        while not done.wait(0.02):
-            memory = psutil.Process().memory_info()
-            samples.append((memory.rss - getattr(memory, "shared", 0)) / 1e9)
+        with suppress(psutil.NoSuchProcess):
+            while not done.wait(0.05):
+                memory = psutil.Process(pid).memory_info()
+                samples.append((memory.rss - getattr(memory, "shared", 0)) / 1e9)
 
     watcher = threading.Thread(target=watch)
     watcher.start()
@@ -73,10 +83,53 @@ def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
         return pool.submit(function, *arguments).result()
 
 
-def train(cache_folder: Path, *overrides: str) -> float:
-    """The seconds that the whole command takes."""
-    command = [sys.executable, str(ROOT / "train.py"), *overrides]
-    environment = os.environ | {"TOPOSOM_CACHE": str(cache_folder)}
-    return timed(lambda: subprocess.run(command, env=environment, check=True, capture_output=True))[
-        0
-    ]
+@cache
+def release() -> Path:
+    """The first release, checked out beside this code for as long as the benchmarks run."""
+    folder = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, folder)
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, check=True, capture_output=True)
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+    (folder / "conf").rename(folder / "src/toposom/conf")
+    return folder
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    gigabytes: float
+    """The peak of memory that is not file cache."""
+
+
+def command(script: str, cache_folder: Path, *overrides: str, code: Path = ROOT) -> Cost:
+    """What the whole command takes. `code` is a checkout."""
+    environment = os.environ | {"TOPOSOM_CACHE": str(cache_folder), "PYTHONPATH": str(code / "src")}
+    start = time.perf_counter()
+    with tempfile.TemporaryFile() as log:
+        words = [sys.executable, code / script, *overrides]
+        process = subprocess.Popen(words, env=environment, stdout=log, stderr=log)
+        with peak_memory(process.pid) as memory:
+            failed = process.wait()
+        if failed:
+            log.seek(0)
+            raise RuntimeError(log.read().decode()[-2000:])
+    return Cost(time.perf_counter() - start, max(memory))
+
+
+def train(cache_folder: Path, *overrides: str, code: Path = ROOT) -> float:
+    return command("train.py", cache_folder, *overrides, code=code).seconds
+
+
+def megabytes(folder: Path) -> float:
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 1e6
+
+
+def save_images(folder: Path, categories: int, each: int) -> None:
+    """Small noisy pictures, with a pattern for each category."""
+    random = np.random.default_rng(categories)
+    for category in range(categories):
+        (folder / f"c{category}").mkdir(parents=True)
+        pictures = random.uniform(60, 195, (8, 8, 3)) + random.normal(0, 25, (each, 8, 8, 3))
+        for number, pixels in enumerate(pictures.clip(0, 255).astype(np.uint8)):
+            Image.fromarray(pixels).save(folder / f"c{category}/{category}_{number}.png")

@@ -1,101 +1,87 @@
 """The commands and feature extraction."""
 
-import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
 from functools import partial
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from unittest import mock
 
 import numpy as np
-import timm
-import torch
-from measuring import ROOT, SHAPE, in_new_process, paper_sized, timed, train
-from PIL import Image
-from torch.utils.data import DataLoader
+from measuring import ROOT, megabytes, release, timed, train
 
-from toposom import fit_map
-from toposom.backbones.factory import build_backbone
-from toposom.config.presets import backbone_spec
-from toposom.data.image_set import ImageSet
 from toposom.data.sets import SetSpec, load_training_set
-from toposom.features.extraction import Extractor, FeatureRequest
-from toposom.run_folder import RunFolder
 
-FROM_FEATURES = ("backbone=alexnet", "backbone.pretrained=false", "images=features", "stimuli=[]")
-
-
-def _fit_map_seconds(path: Path, rule: str, epochs: int) -> float:
-    return timed(partial(fit_map, np.load(path, mmap_mode="r"), SHAPE, rule, epochs=epochs))[0]
+EXTRACTED = {"resnet18": 1300, "resnet50": 512, "dino_vits16": 384, "dinov2_vits14": 320}
+"""How many photos each backbone gets, for about the same time."""
+_numbers = count()
 
 
-def through_train() -> Iterator[str]:
-    """the fit inside train.py beside fit_map, each in a new process, the least of 3"""
-    with TemporaryDirectory() as name:
-        folder = Path(name)
-        np.save(path := folder / "features.npy", paper_sized()[0].numpy())
-        for rule, epochs in (("batch", 20), ("online", 4)):
-            settings = [*FROM_FEATURES, f"images.path={path}", "map.shape=[20,20]", "analyses=[]"]
-            settings += [f"rule={rule}", f"rule.epochs={epochs}"]
-            plain, spent = [], []
-            for run in (folder / f"{rule}{repeat}" for repeat in range(3)):
-                plain.append(in_new_process(_fit_map_seconds, path, rule, epochs))
-                train(folder, *settings, f"hydra.run.dir={run}")
-                spent.append(RunFolder(run).record().seconds)
-            fit, final = (min(each[part] for each in spent) for part in ("fit", "final_errors"))
-            yield (
-                f"{rule}: {fit / min(plain) - 1:+.0%} ({fit:.2f} s against {min(plain):.2f} s); "
-                f"the errors on all images then take {final:.2f} s"
-            )
+def _extraction(
+    folder: Path, backbone: str, *overrides: str, code: Path = ROOT
+) -> tuple[float, Path]:
+    """The seconds that an empty cache adds to a run, and that cache."""
+    photos, images = load_training_set("photos", SetSpec(source="photos")), folder / backbone
+    if not images.exists():
+        images.mkdir()
+        for path in photos.paths[: EXTRACTED[backbone]]:
+            shutil.copy(path, images)
+    cache = folder / f"cache{next(_numbers)}"
+    settings = [f"backbone={backbone}", "images=folder", f"images.root={images}", "stimuli=[]"]
+    settings += ["analyses=[]", "wandb.mode=disabled", "rule.epochs=1", *overrides]
+    runs = (f"hydra.run.dir={folder / str(next(_numbers))}" for _ in range(2))
+    cold, warm = (train(cache, *settings, run, code=code) for run in runs)
+    return cold - warm, cache
 
 
 def extraction() -> Iterator[str]:
-    """ResNet-18 on 640 JPEG photos, with hashing, checking and writing the cache"""
-    photos = load_training_set("photos", SetSpec(source="photos"))
-    files = photos.files[:640]
-    backbone = build_backbone(backbone_spec("resnet18"))
-    tap = backbone.tap("penultimate")
-    network = timm.create_model(backbone.spec.name, pretrained=True, num_classes=0).eval()
-    transform = timm.data.create_transform(**timm.data.resolve_model_data_config(network))
-
-    def own() -> np.ndarray:
-        with TemporaryDirectory() as name, mock.patch.dict(os.environ, TOPOSOM_CACHE=name):
-            request = FeatureRequest(ImageSet("photos", photos.root, files), (tap,), whole=False)
-            Extractor(backbone).check([request])
-            return np.array(Extractor(backbone).extract(request)[tap])
-
-    def load(names: list[str]) -> torch.Tensor:
-        return torch.stack([transform(Image.open(photos.root / n).convert("RGB")) for n in names])
-
-    @torch.no_grad()
-    def plain() -> np.ndarray:
-        return torch.cat([network(x) for x in DataLoader(files, 32, collate_fn=load)]).numpy()
-
-    ready = torch.rand(8, 3, 224, 224)
-    peer, expected = timed(plain, repeats=2)
-    seconds, found = timed(own, repeats=2)
-    with torch.no_grad():
-        bare, _ = timed(lambda: [backbone(ready, [tap]) for _ in range(len(files) // 8)], repeats=2)
-    yield (
-        f"{peer / seconds:.2f}× faster than a plain timm loop ({len(files) / seconds:.1f} against "
-        f"{len(files) / peer:.1f} images/s); features differ by {abs(found - expected).max():.0e}"
-    )
-    yield f"{bare / seconds:.0%} of the bare forward pass's rate"
-
-
-def second_run() -> Iterator[str]:
-    """experiment=published on an empty cache, then on a full one, report included"""
+    """float32 features of JPEG photos through train.py, beside the release"""
     with TemporaryDirectory() as name:
-        folder = Path(name)
-        first, second = (
-            train(folder, "experiment=published", f"hydra.run.dir={folder / run}") for run in "ab"
-        )
-        parts = RunFolder(folder / "b").record().seconds
-    yield f"{second / first:.2f} of the first run's time ({second:.1f} s against {first:.1f} s)"
-    slowest = sorted(parts, key=parts.get, reverse=True)[:5]
-    yield ", ".join(f"{part} {parts[part]:.1f} s" for part in slowest)
+        for backbone, images in EXTRACTED.items():
+            (own, ours), (old, theirs) = (
+                _extraction(Path(name), backbone, code=c) for c in (ROOT, release())
+            )
+            a, b = (np.fromfile(next(each.rglob("values.f32")), "f4") for each in (ours, theirs))
+            yield (
+                f"{backbone}: {old / own:.2f}× faster ({images / own:.0f} against "
+                f"{images / old:.0f} images/s); features differ by {abs(a - b).max():.0e}"
+            )
+
+
+def all_blocks() -> Iterator[str]:
+    """extraction for layer=all, beside the last layer alone"""
+    with TemporaryDirectory() as name:
+        for backbone in ("resnet18", "dino_vits16"):
+            every, last = (
+                _extraction(Path(name), backbone, f"layer={n}")[0] for n in ("all", "penultimate")
+            )
+            yield f"{backbone}: {every / last:.2f}× the time ({every:.1f} s against {last:.1f} s)"
+
+
+def cached() -> Iterator[str]:
+    """experiment=published on a full cache, with all statistics and W&B, beside the release"""
+    found = []
+    with TemporaryDirectory() as name:
+        for code, undrawn in ((ROOT, ["figures=false"]), (release(), [])):
+            folder = Path(name) / str(len(found))
+            run = partial(train, folder / "cache", "experiment=published", code=code)
+            _, *whole = (run(f"hydra.run.dir={folder / each}") for each in "abc")
+            sweep = partial(
+                train, folder / "cache", "-m", "experiment=published", *undrawn, code=code
+            )
+            one, five = (
+                sweep(f"seed=range({n})", f"hydra.sweep.dir={folder / str(n)}") for n in (1, 5)
+            )
+            found.append((min(whole), (five - one) / 4, megabytes(folder / "5") / 5))
+    (whole, more, disk), (old_whole, old_more, old_disk) = found
+    yield f"with its report: {old_whole / whole:.2f}× faster ({whole:.1f} against {old_whole:.1f} s)"
+    yield (
+        f"one more map in a sweep, with figures=false: {old_more / more:.1f}× faster "
+        f"({more:.2f} s against {old_more:.1f} s), in {disk / old_disk:.2f} of the disk "
+        f"({disk:.1f} MB against {old_disk:.0f} MB)"
+    )
 
 
 def startup() -> Iterator[str]:

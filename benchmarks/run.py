@@ -5,16 +5,17 @@ import os
 import platform
 
 import torch
-from fitting import batch, online, real_features
-from pipeline import extraction, second_run, startup, through_train
-from scaling import images, units
-from spatial import spatial_rsa
+from fitting import batch, in_a_trainer, online, product, real_features
+from pipeline import all_blocks, cached, extraction, startup
+from scaling import categories, images, irregular_sheet, stimuli, units
+from spatial import spatial_rsa, spatial_rsa_memory
 
 BENCHMARKS = {
     each.__name__: each
     for each in (
-        *(batch, real_features, online, through_train, extraction, second_run),
-        *(images, units, spatial_rsa, startup),
+        *(product, batch, real_features, online, in_a_trainer, extraction, all_blocks, cached),
+        *(images, units, categories, stimuli, irregular_sheet),
+        *(spatial_rsa, spatial_rsa_memory, startup),
     )
 }
 

@@ -1,4 +1,4 @@
-"""Ten times the images, and twenty-five times the units."""
+"""Many more images, units, categories and stimuli."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -10,17 +10,23 @@ from measuring import (
     IMAGES,
     SHAPE,
     WIDTH,
+    Cost,
+    command,
     draw_features,
     in_new_process,
+    megabytes,
     paper_sized,
     peak_memory,
+    save_images,
     timed,
-    train,
 )
 
 from toposom import fit_map
-from toposom.folders import cache_folder
+from toposom.config.presets import preset_sets
+from toposom.data.sets import load_stimulus_set
 from toposom.run_folder import RunFolder
+
+PUBLISHED = ("animacy_size", "texforms", "floc", "objects92", "twins78")
 
 
 def _fit_mapped(path: Path, count: int) -> tuple[float, float]:
@@ -49,14 +55,64 @@ def units() -> Iterator[str]:
     small, _ = timed(partial(fit_map, features, SHAPE), repeats=3)
     large, _ = timed(partial(fit_map, features, (100, 100)))
     yield f"the fit: {large / small:.1f}× the time ({large:.1f} s against {small:.2f} s)"
-    spent = []
+
+
+def _on_pixels(folder: Path, categories: int, each: int) -> tuple[Cost, float, float]:
+    """The whole command's cost, its analyses' seconds, and its folder's MB."""
+    stimuli, run = (folder / f"{kind}{categories}x{each}" for kind in ("stimuli", "run"))
+    save_images(stimuli, categories, each)
+    if not (folder / "training").exists():
+        save_images(folder / "training", 99, 10)
+    settings = ["backbone=pixels", "backbone.image_size=8", "map.shape=[20,20]", "images=folder"]
+    settings += [
+        f"images.root={folder / 'training'}",
+        "stimuli=folder",
+        f"stimuli.folder.root={stimuli}",
+    ]
+    cost = command("train.py", folder / "cache", *settings, f"hydra.run.dir={run}")
+    seconds = RunFolder(run).record().seconds
+    return cost, sum(seconds.values()) - seconds["figures"] - seconds["report"], megabytes(run)
+
+
+def _tenfold(small: tuple[Cost, float, float], large: tuple[Cost, float, float]) -> str:
+    return (
+        f"{large[0].seconds / small[0].seconds:.1f}× the time ({large[0].seconds:.0f} s against "
+        f"{small[0].seconds:.0f} s), its analyses alone {large[1] / small[1]:.1f}×, "
+        f"and {large[2] / small[2]:.1f}× the disk"
+    )
+
+
+def categories() -> Iterator[str]:
+    """whole runs with 20, 200 and 1,854 categories of 12 images"""
     with TemporaryDirectory() as name:
-        for side in (20, 100):
-            run = Path(name) / str(side)
-            shape = f"map.shape=[{side},{side}]"
-            train(cache_folder(), "experiment=published", shape, f"hydra.run.dir={run}")
-            parts = RunFolder(run).record().seconds
-            # Spatial RSA does not involve the map.
-            spent.append(sum(v for k, v in parts.items() if k not in ("fit", "spatial_rsa")))
-    small, large = spent
-    yield f"its analyses: {large / small:.1f}× the time ({large:.1f} s against {small:.1f} s)"
+        few, many, things = (_on_pixels(Path(name), count, 12) for count in (20, 200, 1854))
+    yield f"200 beside 20: {_tenfold(few, many)}"
+    yield f"1,854: {things[0].seconds:.0f} s, in {things[0].gigabytes:.1f} GB"
+
+
+def stimuli() -> Iterator[str]:
+    """whole runs with 3,000 stimuli beside 300, in 5 categories"""
+    with TemporaryDirectory() as name:
+        yield _tenfold(*(_on_pixels(Path(name), 5, each) for each in (60, 600)))
+
+
+def irregular_sheet() -> Iterator[str]:
+    """25,088 made-up units at irregular places, on the published sets, with the report"""
+    random = np.random.default_rng(0)
+    positions = random.random((25_088, 2)) * 70
+    positions[:5000] = positions[5000:10_000] + random.normal(0, 1e-3, (5000, 2))
+    waves = np.cos(positions @ random.normal(0, 0.08, (2, 40)) + random.uniform(0, 7, 40))
+    arrays = {"positions": positions}
+    for name, spec in preset_sets(PUBLISHED).items():
+        files = load_stimulus_set(name, spec).files
+        responses = random.normal(size=(len(files), 40)) @ waves.T
+        responses += 3 * random.standard_normal(responses.shape, np.float32)
+        arrays |= {name: responses.astype(np.float32), f"{name}_files": np.array(files)}
+    with TemporaryDirectory() as name:
+        np.savez(path := Path(name) / "sheet.npz", **arrays)
+        cost = command("evaluate.py", Path(name), f"responses={path}", f"hydra.run.dir={name}/run")
+        seconds = RunFolder(Path(name, "run")).record().seconds
+    yield f"{cost.seconds:.0f} s, in {cost.gigabytes:.1f} GB"
+    yield ", ".join(
+        f"{part} {seconds[part]:.0f} s" for part in sorted(seconds, key=seconds.get)[:-6:-1]
+    )

@@ -1,9 +1,11 @@
 """Spatial RSA at the size of Mohsenzadeh et al."""
 
 from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
-from measuring import in_new_process, peak_memory, timed
+from measuring import command, in_new_process, peak_memory, save_images, timed
 from scipy import stats
 from scipy.spatial.distance import pdist, squareform
 
@@ -40,3 +42,18 @@ def spatial_rsa() -> Iterator[str]:
         f"{loop / own:.0f}× faster ({own:.1f} s against {loop:.0f} s, scaled up from "
         f"{SAMPLE} locations a layer), in {memory:.2f} GB; ρ differs by {difference:.0e}"
     )
+
+
+def spatial_rsa_memory() -> Iterator[str]:
+    """ResNet-18's four stages on 1,000 images against 8 subjects, through evaluate.py"""
+    with TemporaryDirectory() as name:
+        save_images(images := Path(name, "images"), 10, 100)
+        patterns = np.random.default_rng(0).normal(size=(8, 1000, 50))
+        np.save(images / "IT.npy", [squareform(pdist(each, "correlation")) for each in patterns])
+        settings = ["stimuli=folder", f"stimuli.folder.root={images}", "analyses=spatial_rsa"]
+        settings += [
+            "+stimuli.folder.brain.IT={path:IT.npy,order:natural}",
+            f"hydra.run.dir={name}/run",
+        ]
+        cost = command("evaluate.py", Path(name), *settings)
+    yield f"{cost.gigabytes:.1f} GB, in {cost.seconds:.0f} s"

@@ -34,15 +34,31 @@ def linear(
     input: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None
 ) -> torch.Tensor:
     """As `torch.nn.functional.linear`: (..., k) times (m, k) transposed, plus (m,)."""
+    if not _gains(input, weight):
+        return functional.linear(input, weight, bias)
+    found = functional.conv2d(_as_picture(input), weight[..., None, None], bias, dilation=TO_ONEDNN)
+    return found.permute(0, 2, 3, 1).reshape(*input.shape[:-1], -1)
+
+
+def matmul(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
+    """(n, k) times (k, m)."""
+    if not _gains(first, second):
+        return first @ second
+    kernel = second[..., None, None]
+    found = functional.conv_transpose2d(_as_picture(first), kernel, dilation=TO_ONEDNN)
+    return found.permute(0, 2, 3, 1).reshape(len(first), -1)
+
+
+def _gains(input: torch.Tensor, weight: torch.Tensor) -> bool:
     rows = input.shape[:-1].numel()
     is_large = rows >= LEAST_ROWS and rows * weight.numel() >= LEAST_MULTIPLICATIONS
     is_plain = input.is_cpu and input.dtype == weight.dtype == torch.float32 and weight.ndim == 2
-    if not (is_large and is_plain and prefers_onednn()):
-        return functional.linear(input, weight, bias)
-    # Rows become the pixels of a channels-last picture, without a copy.
-    picture = input.reshape(1, 1, rows, -1).permute(0, 3, 1, 2)
-    found = functional.conv2d(picture, weight[..., None, None], bias, dilation=TO_ONEDNN)
-    return found.permute(0, 2, 3, 1).reshape(*input.shape[:-1], -1)
+    return is_large and is_plain and prefers_onednn()
+
+
+def _as_picture(rows: torch.Tensor) -> torch.Tensor:
+    """Each row becomes a pixel of one channels-last line, without a copy if they are contiguous."""
+    return rows.contiguous().view(1, 1, -1, rows.shape[-1]).permute(0, 3, 1, 2)
 
 
 class FastLinear(TorchFunctionMode):

@@ -104,9 +104,7 @@ def test_one_step_is_torchsoms():
     peer = SOM(4, 6, 24, device="cpu")
     peer.weights.data = tuning.view(4, 6, 24).clone()
     peer._update_weights(images, peer.identify_bmus(images), 0.3, 1.5)
-    learn_block(
-        tuning.T, tuning.square().sum(1), images, 32, 0.3, Neighborhood(Grid(4, 6), 1.5, CPU)
-    )
+    learn_block(tuning, tuning.square().sum(1), images, 32, 0.3, Neighborhood(Grid(4, 6), 1.5, CPU))
     torch.testing.assert_close(tuning, peer.weights.data.view(24, 24))
 
 

@@ -1,5 +1,6 @@
 """Are a sheet's category regions laid out, and its categories related, as in human cortex?"""
 
+from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
@@ -10,6 +11,7 @@ from toposom.arrays import Array
 from toposom.data.brain.cortex import (
     CATEGORIES,
     DOMAINS,
+    Hemisphere,
     category_masks,
     read_category_rdms,
     read_hemispheres,
@@ -85,7 +87,7 @@ def _add_people(about: TopicFindings) -> tuple[Array, Array, Array]:
     hemispheres = read_hemispheres()
     subjects = np.array([each.subject for each in hemispheres])
     shares = np.array([each.regions.mean(1) for each in hemispheres])
-    human = np.array([layout.voxel_separations(each.regions, each.voxels) for each in hemispheres])
+    human = np.array([_separations(each) for each in hemispheres])
     dice = np.array([layout.overlaps(each.regions) for each in hemispheres])
     others = layout.others_means(human, subjects)
     errors, rs = layout.layout_error(human, others), layout.layout_r(human, others)
@@ -107,6 +109,11 @@ def _add_people(about: TopicFindings) -> tuple[Array, Array, Array]:
         voxel_regions=np.hstack([each.regions for each in hemispheres]),
     )
     return subjects, shares.mean(0), human
+
+
+@lru_cache(maxsize=16)
+def _separations(hemisphere: Hemisphere) -> Array:
+    return layout.voxel_separations(hemisphere.regions, hemisphere.voxels)
 
 
 def _add_geometry(about: TopicFindings, evidence: Evidence, categories: Array) -> None:

@@ -1,13 +1,15 @@
 """Does size divide objects but not animals, as in cortex? Fig. 6A of Doshi & Konkle, measured."""
 
+from functools import partial
+
 import numpy as np
 
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings
-from toposom.arrays import Array, as_tensor
+from toposom.arrays import as_array
 from toposom.data.brain.rdms import read_rdms
 from toposom.data.contrasts import select
-from toposom.metrics.geometry import correlation_rdm, tripartite_index
+from toposom.metrics.geometry import condition_rdms, tripartite_index
 from toposom.metrics.inference import Estimate, bootstrap_counts, percentile_interval, t_interval
 from toposom.metrics.rsa import noise_ceiling, rdm_correlation
 from toposom.schema import Text
@@ -26,7 +28,6 @@ NO_RDM = "some condition's response is the same in all units"
 def tripartite(evidence: Evidence, stimuli: Text, brain_file: Text) -> Findings:
     """`stimuli` is the set of Long, Yu & Konkle, and `brain_file` their RDMs in its folder."""
     images = evidence.images(stimuli)
-    responses = evidence.responses(images.name).double()
     # The brain data's 24 conditions are the folders of originals, in sorted order.
     levels = sorted(set(images.labels["classifiability"]))
     conditions = [
@@ -38,25 +39,22 @@ def tripartite(evidence: Evidence, stimuli: Text, brain_file: Text) -> Findings:
     human = read_rdms(images.root / brain_file, n_images=len(conditions), index=0).values
     human_mean = human.mean(0)
 
-    def index(rdm: Array) -> float:
-        objects, animals = (
-            [groups == f"{size} {kind}" for size in ("big", "small")]
-            for kind in ("objects", "animals")
-        )
-        return tripartite_index(rdm, objects, animals)
-
-    def rdm_of(weights: Array) -> Array:
-        return correlation_rdm(
-            as_tensor(weights / weights.sum(1, keepdims=True)).to(responses) @ responses
-        )
-
-    random = evidence.random("tripartite")
+    objects, animals = (
+        [groups == f"{size} {kind}" for size in ("big", "small")] for kind in ("objects", "animals")
+    )
+    index, random = (
+        partial(tripartite_index, objects=objects, animals=animals),
+        evidence.random("tripartite"),
+    )
     drawn = np.stack([bootstrap_counts(mask, evidence.bootstrap, random) for mask in conditions], 1)
-    rdm, resampled = rdm_of(np.array(conditions)), np.array([index(rdm_of(each)) for each in drawn])
+    used = np.any(conditions, axis=0)
+    responses = as_array(evidence.responses(images.name))[used]
+    rdm = condition_rdms(responses, np.array(conditions, dtype=float)[:, used])
+    resampled = index(condition_rdms(responses, drawn[..., used]))
     findings = Findings()
     about = findings.about(stimuli, "tripartite", set=stimuli)
     about.keep(rdm=rdm, human_rdm=human_mean, rdm_groups=groups)
-    estimate = percentile_interval(index(rdm), resampled)
+    estimate = percentile_interval(float(index(rdm)), resampled)
     # A ratio whose denominator vanishes in many resamples means nothing.
     about.add("tripartite_index", estimate if np.isfinite(estimate.low) else Estimate(), NO_SIZE)
     # Resampling five images a condition only ever lowers ρ, so its interval is over subjects.
@@ -66,6 +64,8 @@ def tripartite(evidence: Evidence, stimuli: Text, brain_file: Text) -> Findings:
     about.keep(brain_rho_subjects=by_subject)
     about.add("human_rho_subjects", noise_ceiling(human)[0])
     panels = random.integers(len(human), size=(evidence.bootstrap, len(human)))
-    replicates = np.array([index(human[subjects].mean(0)) for subjects in panels])
-    about.add("human_tripartite_index", percentile_interval(index(human_mean), replicates), NO_SIZE)
+    replicates = index(human[panels].mean(1))
+    about.add(
+        "human_tripartite_index", percentile_interval(float(index(human_mean)), replicates), NO_SIZE
+    )
     return findings

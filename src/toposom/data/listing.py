@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path, PurePath
 
 from natsort import natsort_keygen, ns
@@ -22,12 +23,13 @@ _natural = natsort_keygen(alg=ns.IGNORECASE)
 
 def natural_order(names: Iterable[str]) -> list[str]:
     """Relative paths with image_2 before image_10, folder by folder."""
+    return sorted(names, key=_natural_key)
 
-    def key(name: str) -> tuple[object, ...]:
-        path = PurePath(*path_parts(name))
-        return [_natural(part) for part in (*path.parent.parts, path.stem)], name
 
-    return sorted(names, key=key)
+@lru_cache(maxsize=2**16)
+def _natural_key(name: str) -> tuple[object, ...]:
+    path = PurePath(*path_parts(name))
+    return [_natural(part) for part in (*path.parent.parts, path.stem)], name
 
 
 def list_images(root: Path) -> list[str]:
@@ -43,10 +45,11 @@ def list_images(root: Path) -> list[str]:
         here = Path(folder)
         if here != root and here.parent.resolve().is_relative_to(here.resolve()):
             raise InputError(f"{here} links to a folder above itself. Remove the link.")
+        within = "".join(f"{part}/" for part in here.relative_to(root).parts)
         for path in (here / name for name in files if not _is_litter(name)):
             require_no_dangling(path)
             if path.suffix.lower() in PICTURE_SUFFIXES or holds_image(path):
-                names.append(path.relative_to(root).as_posix())
+                names.append(within + path.name)
     if not names:
         raise InputError(f"{root} holds no images. Check the path.")
     return natural_order(names)

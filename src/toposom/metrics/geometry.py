@@ -39,22 +39,39 @@ def classical_mds(rdm: Array) -> Array:
     return points * np.where((points**3).sum(0) < 0, -1, 1)
 
 
-def separation(rdm: Array, first: Array, second: Array) -> float:
-    """The mean distance between two groups of rows, less the mean of their two within."""
-    if min(first.sum(), second.sum()) < 2:
-        return nan
+def condition_rdms(responses: Values, weights: Array) -> Array:
+    """1 − Pearson between the mean patterns of conditions, for many weightings at once.
+
+    Args:
+        responses: (images, units).
+        weights: (..., conditions, images), how often each image counts.
+
+    Returns:
+        (..., conditions, conditions). A constant pattern's distances are NaN.
+    """
+    values = as_array(responses).astype(float)
+    centered = values - values.mean(1, keepdims=True)
+    products = np.tensordot(weights, centered @ centered.T, 1) @ weights.swapaxes(-1, -2)
+    squares = np.diagonal(products, axis1=-2, axis2=-1)
+    scale = np.where(squares > 1e-24 * np.vdot(values, values), squares, nan) ** -0.5
+    return (1 - products * scale[..., None] * scale[..., None, :]) * (1 - np.eye(scale.shape[-1]))
+
+
+def separation(rdm: Array, first: Array, second: Array) -> Array:
+    """In (..., n, n) RDMs, the mean distance between two groups less the mean of the two within."""
     within = [
-        (g @ rdm @ g - g @ rdm.diagonal()) / (g.sum() * (g.sum() - 1)) for g in (first, second)
+        (g @ rdm @ g - np.diagonal(rdm, 0, -2, -1) @ g) / (g.sum() * (g.sum() - 1) or nan)
+        for g in (first, second)
     ]
-    return float(first @ rdm @ second / (first.sum() * second.sum()) - sum(within) / 2)
+    return first @ rdm @ second / (first.sum() * second.sum() or nan) - sum(within) / 2
 
 
-def tripartite_index(rdm: Array, objects: Sequence[Array], animals: Sequence[Array]) -> float:
-    """1 if size separates only objects, 0 if it separates animals as much.
+def tripartite_index(rdm: Array, objects: Sequence[Array], animals: Sequence[Array]) -> Array:
+    """For (..., n, n) RDMs: 1 if size separates only objects, 0 if it separates animals as much.
 
     `objects` and `animals` are each the masks of the big and the small conditions.
     """
     in_objects, in_animals = separation(rdm, *objects), separation(rdm, *animals)
-    total = in_objects + in_animals
-    typical = (rdm.sum() - rdm.trace()) / (rdm.size - len(rdm))
-    return (in_objects - in_animals) / total if total > MIN_SEPARATION * typical else nan
+    total, count = in_objects + in_animals, rdm.shape[-1]
+    typical = (rdm.sum((-2, -1)) - np.trace(rdm, 0, -2, -1)) / (count * (count - 1))
+    return (in_objects - in_animals) / np.where(total > MIN_SEPARATION * typical, total, nan)

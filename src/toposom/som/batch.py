@@ -103,7 +103,7 @@ class BatchLearner(Learner):
         else:
             images = self._sample(epoch, int(IMAGES_PER_PATCH * grid.units / sigma**2))
             self.coarse = self._means(images, best_units(self.coarse, images), kernel)
-            torch.addmm(mean, self.coarse, self.axes.T, out=weight)
+            weight.copy_(linear(self.coarse, self.axes, mean))
 
     def quality(self) -> Quality:
         if not self.is_coarse:

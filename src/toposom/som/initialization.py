@@ -8,6 +8,7 @@ import torch
 from pydantic import Field
 
 from toposom.errors import InputError
+from toposom.products import linear, matmul
 from toposom.schema import Count, schema
 from toposom.som.codebook import Codebook
 from toposom.som.grid import Grid
@@ -77,10 +78,10 @@ def principal_axes(
     """Up to `count` axes as columns, and their variances, by randomized subspace iteration."""
     width = min(count + spare, *centered.shape)
     start = random.standard_normal((len(centered), width), dtype=np.float32)
-    axes = _orthonormal(centered.T @ torch.from_numpy(start).to(centered.device))
+    axes = _orthonormal(matmul(torch.from_numpy(start).to(centered.device).T, centered).T)
     for _ in range(passes):
-        axes = _orthonormal(centered.T @ (centered @ axes))
-    scores = (centered @ axes).double()
+        axes = _orthonormal(matmul(linear(centered, axes.T).T, centered).T)
+    scores = linear(centered, axes.T).double()
     variances, rotation = torch.linalg.eigh(scores.T @ scores / (len(centered) - 1))
     axes = axes @ rotation.flip(1)[:, :count].float()
     # A sign that depends on the axis alone lets seeds agree in orientation.

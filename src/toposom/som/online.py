@@ -7,6 +7,7 @@ import torch
 from pydantic import Field
 
 from toposom.parallel import Processes
+from toposom.products import linear, matmul
 from toposom.schema import Count, Positive, schema
 from toposom.som.codebook import Codebook
 from toposom.som.grid import Grid, Neighborhood
@@ -14,7 +15,7 @@ from toposom.som.learner import Learner
 from toposom.som.quality import argmin
 from toposom.som.rows import random_stream, take
 
-BLOCK_IMAGES = 192
+BLOCK_IMAGES = 128
 """Batches that fit in this many images share one score product and one weight update."""
 BLOCKS_PER_MEASUREMENT = 32
 """The units' lengths are measured anew this often, so that rounding cannot build up."""
@@ -74,31 +75,30 @@ class OnlineLearner(Learner):
         mean, batch_size, rate = self.codebook.mean, self.rule.batch_size, self.rule.rate(epoch)
         kernel = self.rule.kernel(epoch, self.codebook.grid, self.device)
         order = epoch_order(len(self.features), self.seed, epoch).to(self.features.device)
-        # Both products are faster with a unit to a column.
-        columns = (self.codebook.weight - mean).T.contiguous()
+        weight = self.codebook.weight - mean
         for number, rows in enumerate(order.split(max(1, BLOCK_IMAGES // batch_size) * batch_size)):
             if number % BLOCKS_PER_MEASUREMENT == 0:
-                squares = columns.square().sum(0)
+                squares = weight.square().sum(1)
             images = take(self.features, rows, self.device).sub_(mean)
-            squares = learn_block(columns, squares, images, batch_size, rate, kernel)
-        self.codebook.weight.copy_(columns.T + mean)
+            squares = learn_block(weight, squares, images, batch_size, rate, kernel)
+        self.codebook.weight.copy_(weight + mean)
 
 
 def learn_block(
-    columns: torch.Tensor,
+    weight: torch.Tensor,
     squares: torch.Tensor,
     images: torch.Tensor,
     batch_size: int,
     rate: float,
     kernel: Neighborhood,
 ) -> torch.Tensor:
-    """Apply the batches of `images` in turn to (features, units) `columns`, writing only once.
+    """Apply the batches of `images` in turn to the (units, features) `weight`, writing only once.
 
     A batch X moves each unit to keep·w + pullᵀX. That is linear, so later images' products with
     the moved units follow from their products with w and with X. So do the units' squared
     lengths, which are taken as `squares` and returned.
     """
-    products = images @ columns
+    products, among = linear(weight, images).T.contiguous(), linear(images, images)
     pulls = torch.empty_like(products)
     kept = torch.ones_like(squares)
     for start in range(0, len(images), batch_size):
@@ -109,9 +109,9 @@ def learn_block(
         pulls[:start].mul_(keep)
         pulls[batch] = pull
         kept *= keep
-        shifts = (images[start:] @ images[batch].T) @ pull
+        shifts = among[start:, batch] @ pull
         gains = (pull * torch.addcmul(shifts[:size], scores, keep, value=2)).sum(0)
         squares = torch.addcmul(gains, squares, keep.square())
         products[later].mul_(keep).add_(shifts[size:])
-    columns.mul_(kept).addmm_(images.T, pulls)
+    torch.addcmul(matmul(pulls.T, images), weight, kept[:, None], out=weight)
     return squares

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from toposom.data.contrasts import select
 from toposom.data.fetch import fetch
 from toposom.errors import InputError, first_line
 from toposom.folders import set_folder
+from toposom.storage import file_state
 
 DOMAINS = {
     "faces": ["FFA-1", "FFA-2"],
@@ -43,11 +45,17 @@ def category_masks(labels: Mapping[str, Array]) -> dict[str, Array]:
     return {name: select(labels, name) for name in CATEGORIES}
 
 
-def read_hemispheres() -> list[Hemisphere]:
+def read_hemispheres() -> tuple[Hemisphere, ...]:
     """Two for each subject of the Natural Scenes Dataset that the file holds."""
+    path = _file("voxel_metadata_OTC.csv")
+    return _hemispheres(path, file_state(path) if path.exists() else None)
+
+
+@lru_cache(maxsize=1)
+def _hemispheres(path: Path, state: object) -> tuple[Hemisphere, ...]:
     import pandas as pd  # Slow to import.
 
-    path, found = _file("voxel_metadata_OTC.csv"), []
+    found = []
     try:
         table = pd.read_csv(path)
         table = table[table["ventral"] == 1]
@@ -62,7 +70,7 @@ def read_hemispheres() -> list[Hemisphere]:
         before_gap = voxels[:, 0] <= across[np.diff(across).argmax()]
         for side in (own & before_gap, own & ~before_gap):
             found.append(Hemisphere(subject, voxels[side], regions[:, side]))
-    return found
+    return tuple(found)
 
 
 def read_category_rdms(roi: str) -> dict[str, Array]:

@@ -1,0 +1,61 @@
+"""The oneDNN products, forced on whatever the processor, against float64."""
+
+import pytest
+import timm
+import torch
+
+from toposom import products
+from toposom.backbones.factory import build_backbone
+from toposom.backbones.spec import BackboneSpec
+
+
+@pytest.fixture(autouse=True)
+def _forced(monkeypatch):
+    monkeypatch.setattr(products, "prefers_onednn", lambda: True)
+    monkeypatch.setattr(products, "LEAST_MULTIPLICATIONS", 0)
+    torch.manual_seed(0)
+
+
+@pytest.mark.parametrize(("rows", "inner", "columns"), [(130, 67, 45), (200, 1, 9), (128, 33, 1)])
+def test_products_are_those_of_float64(rows, inner, columns):
+    a, b, bias = torch.randn(inner, rows).T, torch.randn(inner, columns), torch.randn(columns)
+    expected = (a.double() @ b.double()).float()
+    torch.testing.assert_close(products.matmul(a, b), expected)
+    torch.testing.assert_close(products.linear(a, b.T, bias), expected + bias)
+    torch.testing.assert_close(
+        products.linear(a.reshape(2, -1, inner), b.T), expected.view(2, -1, columns)
+    )
+
+
+@pytest.mark.parametrize("name", ["test_vit", "test_resnet", "test_convnext"])
+def test_a_network_gives_the_same_under_fast_linear(name):
+    network, images = timm.create_model(name).eval(), torch.rand(4, 3, 160, 160)
+    with torch.no_grad():
+        expected = network(images)
+        with products.FastLinear():
+            torch.testing.assert_close(network(images), expected, atol=1e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("library", "name", "layers"),
+    [
+        ("torchvision", "resnet18", ["conv1", "bn1", "layer2.0.bn2", "penultimate"]),
+        ("timm", "test_efficientnet", ["bn1.act", "blocks.1.0", "penultimate"]),
+    ],
+)
+def test_folding_leaves_every_layer_that_is_read_as_it_was(library, name, layers):
+    backbone = build_backbone(BackboneSpec(library, name, pretrained=False, image_size=64))
+    norms = [each for each in backbone.modules() if isinstance(each, torch.nn.BatchNorm2d)]
+    for norm in norms:
+        (
+            norm.running_mean.normal_(0, 0.2),
+            norm.running_var.uniform_(0.5, 2),
+            norm.bias.normal_(0, 0.2),
+        )
+    taps, images = [backbone.tap(layer) for layer in layers], torch.rand(3, 3, 64, 64)
+    expected, fast = backbone(images, taps), backbone.folded(taps)
+    assert sum(isinstance(each, torch.nn.BatchNorm2d) for each in fast.modules()) == (
+        "conv1" in layers
+    )
+    torch.testing.assert_close(fast(images, taps), expected, atol=1e-5, rtol=1e-4)
+    torch.testing.assert_close(backbone(images, taps), expected, atol=0, rtol=0)

@@ -76,9 +76,9 @@ def cached() -> Iterator[str]:
             )
             found.append((min(whole), (five - one) / 4, megabytes(folder / "5") / 5))
     (whole, more, disk), (old_whole, old_more, old_disk) = found
-    yield f"with its report: {old_whole / whole:.2f}× faster ({whole:.1f} against {old_whole:.1f} s)"
+    yield f"with a report: {old_whole / whole:.2f}× faster ({whole:.1f} against {old_whole:.1f} s)"
     yield (
-        f"one more map in a sweep, with figures=false: {old_more / more:.1f}× faster "
+        f"one more map, with figures=false: {old_more / more:.1f}× faster "
         f"({more:.2f} s against {old_more:.1f} s), in {disk / old_disk:.2f} of the disk "
         f"({disk:.1f} MB against {old_disk:.0f} MB)"
     )

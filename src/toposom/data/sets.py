@@ -70,12 +70,18 @@ def _stimulus_set(
             has_files=on_disk,
         )
         images = with_conditions(distinct, spec)
-        brain = {
-            roi: load_roi(source, home, table.files, table.labels, table.row_order).of_images(kept)
-            for roi, source in spec.brain.items()
-        }
     except InputError as error:
         raise InputError(f"Stimulus set {name}: {error}") from error
+    brain = {}
+    for roi, source in spec.brain.items():
+        try:
+            region = load_roi(source, home, table.files, table.labels, table.row_order)
+            brain[roi] = region.of_images(kept)
+        except InputError as error:
+            keys = f"'+stimuli.{name}.brain.{roi}={{path:FILE,KEY:VALUE}}'"
+            raise InputError(
+                f"ROI {roi}: {error}\nAn ROI's keys go beside its path: {keys}"
+            ) from error
     return replace(images, brain=brain)
 
 

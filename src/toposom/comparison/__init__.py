@@ -1,0 +1,1 @@
+"""`toposom compare`: which of many runs' models is more like cortex, and at what depth."""

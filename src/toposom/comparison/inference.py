@@ -1,0 +1,136 @@
+"""A model's score at its best layer, and the paired difference of two. docs/comparing.md explains.
+
+Images, subjects and seeds are each split in half, many times. A split's eight cells serve twice.
+A layer that is chosen in one cell is measured in the opposite one, which shares nothing with it.
+And half the difference between two halves varies as much as their mean does, which gives the
+variance that is due to images, to subjects and to seeds.
+"""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from math import nan
+
+import numpy as np
+from scipy import special
+
+from toposom.arrays import Array
+from toposom.metrics.inference import ALPHA, Estimate
+
+SPLITS = 40
+STEP = 0.7
+"""Of a finite difference, in standard errors. Under simulated ties among layers, a whole one lets
+the test reject up to 9% of the time, and half of one as little as 1%."""
+_CELLS = (-3, -2, -1)
+_IMAGES, _SUBJECTS, _SEEDS = (np.array([1, -1]).reshape(2, *[1] * n) for n in (2, 1, 0))
+
+
+@cache
+def halves(count: int, stream: int) -> Array:
+    """(SPLITS, 2, count): weights that average over each half. A single item is in both.
+
+    The same `count` and `stream` give the same halves, which is what pairs two models.
+    """
+    if count == 1:
+        return np.ones((SPLITS, 2, 1))
+    random = np.random.default_rng([count, stream])
+    first = random.permuted(np.tile(np.arange(count) < count // 2, (SPLITS, 1)), axis=1)
+    both = np.stack([first, ~first], 1)
+    return both / both.sum(-1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Halved:
+    """One score of one run.
+
+    Attributes:
+        scores: (3, SPLITS, half of the images, half of the subjects). The first picks a layer and
+            depends on its own halves alone, the second is reported, and the third gives the
+            variance. They differ only for a score that itself chooses a unit.
+        images: The degrees of freedom of the images, or 0 if they are not split.
+        subjects: Those of the subjects.
+        basis: Equal for runs that have the same stimuli, conditions and subjects.
+    """
+
+    scores: Array
+    images: int
+    subjects: int
+    basis: Hashable = None
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """A score at the best layer, measured on what did not choose that layer.
+
+    Attributes:
+        shares: (layers,), how often each was chosen.
+        cells: (SPLITS, 2, 2, 2). Up to a constant, the value if all data were like one half of the
+            images, of the subjects and of the seeds.
+        freedom: The degrees of freedom of the images, the subjects and the seeds.
+    """
+
+    value: float
+    shares: Array
+    cells: Array
+    freedom: tuple[int, int, int]
+
+    @property
+    def estimate(self) -> Estimate:
+        return _test(self.value, self.cells, [self], 1)[0]
+
+
+def held_out(layers: Sequence[Sequence[Halved]], sign: int = 1) -> HeldOut:
+    """Choose a layer on each half, and measure it on the other.
+
+    Args:
+        layers: For each, its scores with each of the same seeds.
+        sign: −1 if the lowest score wins.
+    """
+    first, seeds = layers[0][0], halves(len(layers[0]), stream=0)
+    scores = np.array([[each.scores for each in layer] for layer in layers])
+    choosing, measured, varying = np.einsum("lnpsij,skn->psijkl", scores, seeds)
+    opposite = np.flip(measured, (1, 2, 3)).reshape(-1, len(layers))
+    choosing = choosing.reshape(opposite.shape)
+    chosen = (sign * choosing).argmax(1)
+    value = opposite[np.arange(len(chosen)), chosen].mean()
+    # Other data would move each layer's score as much as a cell's do, and with them the choice.
+    shifts, some = varying - varying.mean((1, 2, 3), keepdims=True), np.arange(0, len(chosen), 5)
+    moved = (sign * (choosing[some] + STEP * shifts[..., None, :])).argmax(-1)
+    cells = (opposite[some, moved] / STEP + np.take_along_axis(shifts, moved, -1)).mean(-1)
+    shares = np.bincount(chosen, minlength=len(layers)) / len(chosen)
+    return HeldOut(float(value), shares, cells, (first.images, first.subjects, len(layers[0]) - 1))
+
+
+def difference(a: HeldOut, b: HeldOut, pairs: int = 1) -> tuple[Estimate, float]:
+    """a − b and its two-sided p, for the same images and subjects. Bonferroni's for `pairs`."""
+    return _test(a.value - b.value, a.cells - b.cells, [a, b], pairs)
+
+
+def _test(value: float, cells: Array, models: list[HeldOut], pairs: int) -> tuple[Estimate, float]:
+    """A t test with Satterthwaite's degrees of freedom. Each model's seeds are its own."""
+    images, subjects, _ = models[0].freedom
+    parts = [
+        (_square(cells, _IMAGES), [], images),
+        (_square(cells, _SUBJECTS), [_square(cells, _SUBJECTS * _IMAGES)], subjects),
+    ]
+    for each in models:
+        shared = [_square(each.cells, _SEEDS * other) for other in (_IMAGES, _SUBJECTS)]
+        parts.append((_square(each.cells, _SEEDS), shared, each.freedom[2]))
+    # What two sources of variance share is in the squares of both, and must count once.
+    variance = sum(max(square - sum(shared), 0) for square, shared, _ in parts)
+    if not (images or subjects) or variance <= 1e-24:
+        return Estimate(value), nan
+    freedom = _freedom((square, count) for square, _, count in parts if count)
+    error = np.sqrt(variance)
+    margin = float(error * special.stdtrit(freedom, 1 - ALPHA / pairs / 2))
+    p = min(1.0, float(2 * pairs * special.stdtr(freedom, -abs(value) / error)))
+    return Estimate(value, value - margin, value + margin), p
+
+
+def _square(cells: Array, signs: Array) -> float:
+    return float(np.mean((cells * signs).mean(_CELLS) ** 2))
+
+
+def _freedom(parts: Iterable[tuple[float, int]]) -> float:
+    squares, counts = np.array(list(parts)).T
+    return squares.sum() ** 2 / np.sum(squares**2 * (1 / counts + 1 / SPLITS))

@@ -5,11 +5,12 @@ import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
 from toposom.data.catalog import CATALOG
-from toposom.errors import InputError, explained, listed, require_choice
+from toposom.errors import InputError, explained, require_choice
 from toposom.experiment.process import prepare_process
 from toposom.folders import cache_folder, set_folder
 
@@ -40,6 +41,10 @@ def _parser() -> argparse.ArgumentParser:
     sub["compare"].add_argument(
         "--out", type=Path, default=Path("comparison"), help="default: %(default)s"
     )
+    repeated = partial(sub["compare"].add_argument, action="append", default=[])
+    repeated("--metric", metavar="KEY", help="also plot this key of metrics.json; repeatable")
+    sub["compare"].add_argument("--x", metavar="SETTING", help="plot against this swept setting")
+    repeated("--label", nargs=2, metavar=("OLD", "NEW"), help="rename a model; repeatable")
     sub["compare"].add_argument("--wandb", action="store_true", help="also log it, in WANDB_MODE")
     sub["report"].add_argument("runs", nargs="+", type=Path, metavar="RUN")
     sub["layers"].add_argument("backbone", metavar="BACKBONE", help="a preset, or a timm model")
@@ -52,26 +57,25 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def compare(folders: list[Path], out: Path, wandb: bool, project: str) -> None:
+def compare(
+    folders: list[Path],
+    out: Path,
+    metric: list[str],
+    x: str | None,
+    label: list[tuple[str, str]],
+    wandb: bool,
+    project: str,
+) -> None:
     """Compare the runs under some folders."""
-    from toposom.report.comparison import summary_table, write_comparison
-    from toposom.report.study import read_study
-    from toposom.report.tables import as_text
+    from toposom.comparison.page import write_comparison
+    from toposom.comparison.study import read_study
 
-    study = read_study(folders)
-    figures, table = write_comparison(study, out), summary_table(study)
-    for start in range(0, len(table), 4):
-        part = table[start : start + 4].set_index(table.columns[0]).T
-        print(as_text(part.reset_index(names=table.columns[0]), most=30), end="\n\n")
-    if study.unswept:
-        print(f"The runs differ in settings that no sweep named: {listed(study.unswept)}.")
-    for folder, problem in study.problems.items():
-        print(f"{folder}: {problem}")
-    print(f"Table: {out / 'comparison.csv'}\nPage:  {out / 'comparison.html'}")
+    found = write_comparison(read_study(folders, dict(label)), out, metric, x)
+    print(f"{found.text}\n\nTable: {out / 'comparison.csv'}\nPage:  {out / 'comparison.html'}")
     if wandb:
         from toposom.experiment.dashboard import log_comparison
 
-        log_comparison(table, figures, out, project)
+        log_comparison(found.summary, found.figures, out, project)
 
 
 def report(runs: list[Path]) -> None:

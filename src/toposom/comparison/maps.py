@@ -1,0 +1,116 @@
+"""Conditions' maps side by side, and how well they agree."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import combinations, product
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from toposom.arrays import Array
+from toposom.comparison.study import Condition
+from toposom.metrics.alignment import align
+from toposom.plots.canvas import Plot, set_title
+from toposom.plots.maps import labelled_matrix, map_table
+from toposom.report.figures.sheets import map_of
+from toposom.report.run import Run
+from toposom.results import Topic
+
+MOST_CONTRASTS, MOST_CONDITIONS, MOST_SEEDS = 5, 8, 5
+
+
+def shared_contrasts(conditions: Sequence[Condition]) -> list[Topic]:
+    """The first few contrasts that all runs have, the scorecard's before the others."""
+    runs = [run for condition in conditions for run in condition.runs]
+    shared = [
+        t for t in runs[0].found.topics("selectivity") if all(r.found.row(t, "p") for r in runs)
+    ]
+    headline = [score.result.topic for score in runs[0].scores if score.result.topic in shared]
+    return list(dict.fromkeys(headline + shared))[:MOST_CONTRASTS]
+
+
+def aligned_maps(conditions: Sequence[Condition]) -> dict[str, Array]:
+    """For each condition, its first seed's maps, turned to match the first of the same shape."""
+    contrasts, aligned = shared_contrasts(conditions), dict[str, Array]()
+    for condition in conditions:
+        maps = _stack(condition.runs[0], contrasts)
+        like = (
+            each for each in aligned.values() if sorted(each.shape[1:]) == sorted(maps.shape[1:])
+        )
+        aligned[condition.label] = align(maps, next(like, maps))[0](maps)
+    return aligned
+
+
+def agreement_matrix(conditions: Sequence[Condition]) -> Array:
+    """Mean agreement of aligned maps between the runs of each two conditions.
+
+    Runs with one seed share their samples of images, so only pairs of different seeds count,
+    where there are any.
+    """
+    contrasts, seeds = shared_contrasts(conditions), [c.runs[:MOST_SEEDS] for c in conditions]
+    maps = {run: _stack(run, contrasts) for runs in seeds for run in runs}
+
+    def mean_agreement(pairs: Sequence[tuple[Run, Run]]) -> float:
+        pairs = [(a, b) for a, b in pairs if a.seed != b.seed] or pairs
+        found = [align(maps[a], maps[b])[1] for a, b in pairs]
+        return float(np.mean(found)) if found else np.nan
+
+    matrix = np.diag([mean_agreement(list(combinations(runs, 2))) for runs in seeds])
+    for (i, a), (j, b) in combinations(enumerate(seeds), 2):
+        matrix[i, j] = matrix[j, i] = mean_agreement(list(product(a, b)))
+    return matrix
+
+
+def map_plots(conditions: Sequence[Condition], best: Sequence[Condition]) -> list[Plot]:
+    """Of too many `conditions`, the `best` are shown if there are several, else an even sample."""
+    shown, note = _with_maps(conditions), ""
+    if len(shown) > MOST_CONDITIONS:
+        steps = np.linspace(0, len(shown) - 1, MOST_CONDITIONS).round().astype(int)
+        sample = [shown[step] for step in steps]
+        shown = _with_maps(best)[:MOST_CONDITIONS] if len(_with_maps(best)) > 1 else sample
+        which = "evenly spaced" if shown is sample else "the leading models at their best layers"
+        note = f" These are {len(shown)} of {len(conditions)} conditions: {which}."
+    if not (shown and (contrasts := shared_contrasts(shown))):
+        return []
+    names, prefixes = [t.contrast for t in contrasts], [t.prefix for t in contrasts]
+    names = names if len(set(names)) == len(names) else prefixes
+    maps = {k: dict(zip(names, v, strict=True)) for k, v in aligned_maps(shown).items()}
+    plots = [
+        Plot(
+            "maps",
+            "The maps side by side",
+            f"d′ for {', '.join(prefixes)}, from each condition's first seed. A map's "
+            "orientation is arbitrary, so each row is rotated and reflected as a whole to "
+            f"match the first row of its shape.{note}",
+            partial(_draw_maps, maps),
+        )
+    ]
+    if np.isfinite(matrix := agreement_matrix(shown)).any():
+        caption = (
+            "The mean correlation of two runs' d′ maps, under the best of the grid's rotations "
+            f"and reflections, over up to {MOST_SEEDS} seeds. The diagonal compares seeds. "
+            "Choosing the best of eight lifts even unrelated smooth maps above zero. Dark gray: "
+            "a single seed, or different shapes."
+        )
+        draw = partial(labelled_matrix, matrix, list(maps), "r")
+        plots.append(Plot("agreement", "How well the maps agree", caption, draw))
+    return plots
+
+
+def _draw_maps(maps: Mapping[str, Mapping[str, Array]]) -> Figure:
+    """A row's label is above the whole row, since a panel's title would cut it short."""
+    figure = map_table(maps, "d′")
+    cells = ((label, *each) for label, row in maps.items() for each in enumerate(row))
+    for axes, (label, place, name) in zip(figure.axes, cells, strict=False):
+        set_title(axes, name)
+        if place == 0:
+            axes.text(0, 1.17, label, transform=axes.transAxes, weight="bold")
+    return figure
+
+
+def _with_maps(conditions: Sequence[Condition]) -> list[Condition]:
+    return [c for c in conditions if all(run.found.topics("selectivity") for run in c.runs)]
+
+
+def _stack(run: Run, contrasts: Sequence[Topic]) -> Array:
+    return np.stack([np.ma.filled(map_of(run.found, t, "dprime"), np.nan) for t in contrasts])

@@ -1,0 +1,131 @@
+"""A comparison's tables."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from toposom.comparison.columns import Column
+from toposom.comparison.ranking import Ranking
+from toposom.comparison.study import LAYER, Condition, Study, layer_of
+from toposom.comparison.wording import p_text
+from toposom.metrics.inference import Estimate, t_interval
+from toposom.report.scorecard import number
+from toposom.report.verdicts import verdict
+
+
+@dataclass(frozen=True)
+class Cell:
+    """`verdicts` has each with its share of the seeds in words, unless all agree."""
+
+    mean: str = ""
+    interval: str = ""
+    verdicts: Sequence[tuple[str, str]] = ()
+
+
+def cell(condition: Condition, column: Column) -> Cell:
+    runs = [run for run in condition.runs if column.row(run)]
+    if not runs:
+        return Cell()
+    if not len(values := _defined(condition, column)):
+        return Cell("null")
+    estimate = t_interval(values)
+    interval = _interval(estimate)
+    if len(values) < len(condition.runs):
+        interval += f" from {len(values)} of {len(condition.runs)} seeds"
+    if column.motif is None:
+        return Cell(number(estimate.value), interval)
+    counts = Counter(verdict(column.motif.judge, run.found, column.topic) for run in runs)
+    shares = [
+        (word, f"in {count} of {len(runs)} seeds" if count < len(runs) else "")
+        for word, count in counts.most_common()
+    ]
+    return Cell(number(estimate.value), interval, shares)
+
+
+def summary_table(study: Study, columns: Sequence[Column]) -> pd.DataFrame:
+    """Means over seeds."""
+    rows = [
+        [each.label, len(each.runs), *(t_interval(_defined(each, c)).value for c in columns)]
+        for each in study.conditions
+    ]
+    heading = ", ".join(study.factors) or "backbone"
+    return pd.DataFrame(rows, columns=[heading, "seeds", *(column.title for column in columns)])
+
+
+def ranking_table(rankings: Sequence[Ranking]) -> pd.DataFrame:
+    rows = [
+        {
+            "score": ranking.column.title,
+            "rank": rank,
+            "model": each.model.label,
+            "seeds": each.seeds,
+            "best layer": each.layer,
+            "share of splits": each.best.shares.max(),
+            **vars(each.best.estimate),
+            "penultimate": each.penultimate.value if each.penultimate else np.nan,
+        }
+        for ranking in rankings
+        for rank, each in enumerate(ranking.standings, 1)
+    ]
+    return pd.DataFrame(rows)
+
+
+def difference_table(rankings: Sequence[Ranking]) -> pd.DataFrame:
+    rows = [
+        {"score": ranking.column.title, "A": each.better.model.label, "B": each.worse.model.label}
+        | vars(each.estimate)
+        | {"p": each.p, "pairs": len(ranking.differences), "paired over": ranking.paired_over}
+        for ranking in rankings
+        for each in ranking.differences
+    ]
+    return pd.DataFrame(rows).rename(columns={"value": "A − B"})
+
+
+def shown_ranking(ranking: Ranking) -> pd.DataFrame:
+    """As text, with each model's difference from the first, and without empty columns."""
+    behind = {d.worse: d for d in ranking.differences if d.better is ranking.standings[0]}
+    rows = []
+    for each in ranking.standings:
+        chose, gap = len(each.layers) > 1, behind.get(each)
+        rows.append(
+            {
+                "model": each.model.label,
+                "best layer": f"{each.layer} ({each.best.shares.max():.0%})" if chose else "",
+                f"{ranking.column.label} [95% interval]": _figure(each.best.estimate),
+                "penultimate": number(each.penultimate.value) if each.penultimate and chose else "",
+                "first − this": _figure(gap.estimate) if gap else "",
+                "p": p_text(gap.p) if gap else "",
+                "seeds": "" if ranking.column.topic.layer else str(each.seeds),
+            }
+        )
+    table = pd.DataFrame(rows)
+    return table.loc[:, (table != "").any()]
+
+
+def tidy_table(study: Study) -> pd.DataFrame:
+    """A row for each run and metric."""
+    parts = []
+    for condition in study.conditions:
+        for run in condition.runs:
+            rows = [(r.topic.set, k, v) for r in run.found.rows for k, v in r.numbers.items()]
+            found = dict(zip(("set", "metric", "value"), zip(*rows, strict=True), strict=True))
+            about = {"run": str(run.folder), **condition.values, "seed": run.seed}
+            depth = {LAYER: layer_of(run), "depth": run.record.depth}
+            parts.append(pd.DataFrame(about | found | depth, dtype=object))
+    return pd.concat(parts)
+
+
+def _defined(condition: Condition, column: Column) -> np.ndarray:
+    values = np.array([column.value(run) for run in condition.runs])
+    return values[np.isfinite(values)]
+
+
+def _interval(estimate: Estimate) -> str:
+    return "" if np.isnan(estimate.low) else f"[{number(estimate.low)}, {number(estimate.high)}]"
+
+
+def _figure(estimate: Estimate) -> str:
+    return f"{number(estimate.value)} {_interval(estimate)}".rstrip()

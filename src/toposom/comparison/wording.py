@@ -1,0 +1,140 @@
+"""The answer in plain sentences, and what a reader must know beside it."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from toposom.comparison.columns import Column
+from toposom.comparison.ranking import Ranking, Standing
+from toposom.comparison.study import SHAPE, Study
+from toposom.errors import listed
+from toposom.metrics.inference import ALPHA
+from toposom.report.scorecard import number
+
+
+def answer(study: Study, columns: Sequence[Column], rankings: Sequence[Ranking]) -> list[str]:
+    """Up to three sentences, on the first of the `columns` that have a ranking."""
+    leading = largest(rankings)[:2]
+    if leading and leading[0].column.is_against_people:
+        leading = [each for each in leading if each.column.is_against_people]
+        return [*map(_order, leading), *_against_people(study, leading)]
+    sentences = [*map(_order, leading)] or [*_untested(study, columns)]
+    if any(column.is_against_people for column in columns):
+        return sentences
+    lacking = (
+        "None of these runs was scored against people, so they cannot say which model is more "
+        "like the brain; experiment=published can."
+    )
+    return [*sentences, lacking]
+
+
+def largest(rankings: Sequence[Ranking]) -> list[Ranking]:
+    """One for each column. Those that compare models come first."""
+    first = (next(group) for _, group in groupby(rankings, lambda each: each.column))
+    return sorted(first, key=lambda each: len(each.standings) < 2)
+
+
+def cautions(study: Study, rankings: Sequence[Ranking]) -> Iterator[str]:
+    if study.problems:
+        yield f"{len(study.problems)} run(s) are unfinished, failed or left out, as listed below."
+    if unswept := [key for key in study.unswept if key != SHAPE]:
+        yield (
+            f"The runs differ in settings that no sweep named: {listed(unswept)}. "
+            "They are kept apart, and any difference may be due to them."
+        )
+    if {"code.digest", "code.version"} & {*study.factors}:
+        yield "The runs come from different revisions of the code. Repeat them with one."
+    if SHAPE in study.factors:
+        shapes = dict.fromkeys(condition.values[SHAPE] for condition in study.conditions)
+        yield (
+            f"The maps came out in different shapes ({listed(shapes, 4)}). The scorecard keeps "
+            "them apart; a model's curve and rank take in all of its shapes. map.shape fixes one."
+        )
+    first = largest(rankings)
+    if apart := dict.fromkeys(r.column.topic.set for r in rankings if r not in first):
+        yield (
+            f"The runs differ in the images, labels or subjects of {listed(apart)}. "
+            "Only models with the same are ranked together."
+        )
+    fitted = [
+        each
+        for ranking in rankings
+        for each in ranking.standings
+        if each.model.runs[0].record.config.get("rule") and not ranking.column.topic.layer
+    ]
+    if single := dict.fromkeys(each.model.label for each in fitted if each.seeds == 1):
+        yield (
+            f"With one seed ({listed(single, 4)}), intervals and tests leave out how much a "
+            "refitted map varies. Sweep seed=range(5)."
+        )
+
+
+def p_text(p: float) -> str:
+    """Empty for two models that are the same."""
+    return "" if np.isnan(p) else "< 0.001" if p < 0.001 else number(p, "p")
+
+
+def _order(ranking: Ranking) -> str:
+    column, (first, *others) = ranking.column, ranking.standings
+    opening, score = f"{column.title}:", f"{column.label} {number(first.best.value)}"
+    if not others:
+        if len(first.layers) == 1:
+            return f"{opening} {first.model.label} has {score}."
+        last = first.penultimate
+        beside = f", against {number(last.value)} at the penultimate layer" if last else ""
+        return f"{opening} {first.model.label} does best at {first.layer} ({score}{beside})."
+    own = [each for each in ranking.differences if each.better is first]
+    beaten = [each.worse.model.label for each in own if each.p <= ALPHA]
+    p = p_text(own[0].p)
+    numbers = f"{score} against {number(others[0].best.value)}, p {p if '<' in p else f'= {p}'}"
+    if np.isnan(own[0].p):
+        numbers = f"{score} for both"
+    if not own[0].p <= ALPHA:
+        rest = f", but {first.model.label} is ahead of {listed(beaten, 3)}" if beaten else ""
+        pair = f"{_named(first)} and {_named(others[0])}"
+        return f"{opening} {pair} cannot be told apart ({numbers}){rest}."
+    relation = "is more brain-like than" if column.is_against_people else "scores higher than"
+    rest = ""
+    if len(others) > 1:
+        unbeaten = [each.worse.model.label for each in own if not each.p <= ALPHA]
+        rest = f", but not clearly than {listed(unbeaten, 3)}" if unbeaten else " and all others"
+    return f"{opening} {_named(first)} {relation} {_named(others[0])} ({numbers}){rest}."
+
+
+def _named(standing: Standing) -> str:
+    label = standing.model.label
+    return f"{label} at {standing.layer}" if len(standing.layers) > 1 else label
+
+
+def _against_people(study: Study, rankings: Sequence[Ranking]) -> Iterator[str]:
+    parts = []
+    for each in rankings:
+        if human := each.column.human(study.runs):
+            span = " to ".join(dict.fromkeys(map(number, human)))
+            parts.append(f"{span} on {each.column.title}")
+    moved = [each.column.title for each in rankings if _last_layer_misleads(each)]
+    rest = f"; at the penultimate layer another model would lead {' and '.join(moved)}"
+    if parts:
+        yield f"People score {' and '.join(parts)}{rest if moved else ''}."
+
+
+def _last_layer_misleads(ranking: Ranking) -> bool:
+    last = [each.penultimate for each in ranking.standings]
+    values = [ranking.column.sign * each.value for each in last if each]
+    is_clear = bool(ranking.differences) and ranking.differences[0].p <= ALPHA
+    return is_clear and len(values) == len(last) and bool(np.argmax(values))
+
+
+def _untested(study: Study, columns: Sequence[Column]) -> Iterator[str]:
+    for column in columns:
+        means = {c.label: np.mean([column.value(run) for run in c.runs]) for c in study.conditions}
+        if known := {k: column.sign * mean for k, mean in means.items() if np.isfinite(mean)}:
+            best = max(known, key=known.__getitem__)
+            most = "highest" if column.sign > 0 else "lowest"
+            yield f"{column.title}: {best} has the {most} mean, {number(float(means[best]))}."
+            yield (
+                "That is no test: a test needs each subject's value, or stored responses to four "
+                "images a condition, which `evaluate.py checkpoint=RUN stimuli=...` adds."
+            )
+            return

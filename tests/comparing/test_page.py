@@ -1,0 +1,162 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from made_up_runs import (
+    FIRST,
+    KEY,
+    ORIGINAL,
+    fmri_results,
+    make_run,
+    page_text,
+    table,
+    tool_results,
+    write_run,
+)
+from PIL import Image
+from support import TINY_NETWORK, read_wandb
+
+from toposom.cli import main
+from toposom.comparison.export import export
+from toposom.results import Result, Topic
+
+
+def fmri_study(qualities, **digests):
+    """For each model, the true ρ of its layers. Subjects differ far more than models do."""
+    random = np.random.default_rng(0)
+    subjects = random.normal(0, 0.2, 12)
+    for name, layers in qualities.items():
+        for depth, (layer, quality) in enumerate(layers.items(), 1):
+            own = subjects - subjects.mean() + quality + random.normal(0, 0.02, 12)
+            for seed in range(3):
+                write_run(
+                    f"{name}{depth}{seed}",
+                    fmri_results(own + random.normal(0, 0.005)),
+                    ["backbone.name", "layer", "seed"],
+                    depth / len(layers),
+                    {"stimuli.scans": digests.get(name, "same")},
+                    backbone={"name": name},
+                    layer=layer,
+                    seed=seed,
+                )
+
+
+def test_the_answer_comes_first_and_is_not_the_last_layers(capsys):
+    fmri_study({"a": {"mid": 0.4, "penultimate": 0.1}, "b": {"mid": 0.2, "penultimate": 0.3}})
+    main(["compare", "sweep", "--label", "a", "Mine"])
+    first, second = capsys.readouterr().out.splitlines()[:2]
+    assert "Mine at mid is more brain-like than b at penultimate" in first
+    assert "0.55 to 0.60" in second
+    assert "at the penultimate layer another model would lead" in second
+    assert page_text().index(first) < page_text().index("Scores by relative depth")
+    found = [(r["model"], float(r["value"]), float(r["penultimate"])) for r in table("ranking")]
+    near = [pytest.approx(value, abs=0.02) for value in (0.4, 0.1, 0.3)]
+    assert found == [("Mine", near[0], near[1]), ("b", near[2], near[2])]
+    (pair,) = table("differences")
+    assert 0.05 < float(pair["low"]) < 0.1 < float(pair["high"]) < 0.15
+    row = table("comparison")[0]
+    assert list(row) == ["run", "backbone.name", "layer", "seed", "set", "metric", "value", "depth"]
+    assert (row["layer"], row["depth"]) == ("mid", "0.5")
+
+
+def test_equal_models_get_no_winner_and_other_stimuli_no_test(capsys):
+    fmri_study({"a": {"x": 0.3}, "b": {"x": 0.3}, "c": {"x": 0.9}}, c="other")
+    main(["compare", "sweep"])
+    printed = capsys.readouterr().out
+    assert "cannot be told apart" in printed.splitlines()[0]
+    assert "differ in the images, labels or subjects of scans" in printed
+    assert [{row["A"], row["B"]} for row in table("differences")] == [{"a", "b"}]
+
+
+def test_spatial_rsa_alone_is_ranked_and_drawn(capsys):
+    random = np.random.default_rng(0)
+    for name, means in {"a": (0.1, 0.3), "b": (0.2, 0.1)}.items():
+        rho = random.normal(means, 0.01, (8, 2)).T
+        results = fmri_results(dict(zip(["early", "late"], rho, strict=True)), "spatial_rsa")
+        write_run(name, results, ["backbone.name"], backbone={"name": name})
+    main(["compare", "sweep"])
+    assert "a at late is more brain-like than b at early" in capsys.readouterr().out
+    assert "Spatial RSA by layer" in page_text()
+    assert "center bias (ρ) IT (scans) a early 0.10 [0.09, 0.11]" in page_text()
+
+
+def test_a_users_contrast_is_tested_and_not_called_brain_like(capsys):
+    random = np.random.default_rng(0)
+    for readout, effect in {"dot": 4, "cosine": 0}.items():
+        responses = random.normal(size=(40, 12)) + effect * FIRST[:, None]
+        write_run(readout, tool_results(responses), ["readout"], readout=readout)
+    main(["compare", "sweep"])
+    printed = capsys.readouterr().out
+    assert printed.startswith("mine/tools: dot scores higher than cosine")
+    assert "cannot say which model is more like the brain" in printed
+    assert "With one seed" in printed
+
+
+def test_a_release_folder_says_what_it_lacks():
+    main(["compare", str(ORIGINAL.path)])
+    assert "That is no test" in page_text()
+    assert {"layer": "penultimate", "depth": ""}.items() <= table("comparison")[0].items()
+
+
+def test_any_number_against_any_setting_stays_readable():
+    analyses = {"mine": {"_target_": "lab.mine"}}
+    for epoch in range(30):
+        settings = {"backbone": {"weights": f"/lab/long/path/epoch={epoch}.ckpt"}}
+        rows = [Result(Topic("", "mine"), "mine/sparsity", epoch / 10)]
+        make_run(str(epoch), swept=["backbone.weights"], rows=rows, analyses=analyses, **settings)
+    main(["compare", "sweep", "--metric", "mine/sparsity", "--x", "backbone.weights"])
+    drawn = Path("comparison/figures/metric.svg").read_text(encoding="utf-8")
+    assert drawn.index(">epoch=3<") < drawn.index(">epoch=12<")
+    assert "mine/sparsity" in Path("comparison/figures/scores.svg").read_text(encoding="utf-8")
+    assert [row["mine/sparsity"] for row in table("summary")][:2] == ["0.0", "0.1"]
+    for path in Path("comparison/figures").glob("*.png"):
+        with Image.open(path) as figure:
+            assert max(figure.size) < 2500
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--metric", "folder/red/dprime_heldot"], f"Did you mean {KEY}"),
+        (["--x", "redout"], "Did you mean readout"),
+        (["--label", "dott", "A"], "Did you mean dot"),
+        (["--label", "dot", "cosine"], "Two models would be called cosine"),
+    ],
+)
+def test_mistakes_are_named(options, message):
+    for readout in ("dot", "cosine"):
+        make_run(readout, readout=readout)
+    with pytest.raises(SystemExit, match=message):
+        main(["compare", "sweep", *options])
+
+
+def test_names_stay_text_in_the_comparison_and_it_logs_on_request():
+    name = "=1+1<script>$x_$"
+    make_run("0", -2.0, layer=name)
+    make_run("1", layer="plain")
+    main(["compare", "sweep", "--wandb"])
+    assert name in page_text()
+    assert "<script" not in Path("comparison/comparison.html").read_text(encoding="utf-8")
+    rows = Path("comparison/comparison.csv").read_text(encoding="utf-8-sig")
+    assert f",'{name},0,folder,{KEY},-2.0" in rows
+    assert {"layer": f"'{name}", "folder/red": "-2.0"}.items() <= table("summary")[0].items()
+    logged = {key for row in read_wandb("comparison")[2] for key in row}
+    assert {"comparison/maps._type", "comparison/scores._type", "scorecard._type"} <= logged
+
+
+def test_markdown_and_latex_escape_names():
+    export(pd.DataFrame({"ρ_1": ["[5] a|b\n50% & \\x"], "value": [-0.5]}), Path("t"))
+    markdown, latex = (Path(f"t.{end}").read_text("utf-8").splitlines() for end in ("md", "tex"))
+    assert markdown[2] == r"| \[5\] a\|b 50% \& \\x | -0.500 |"
+    assert latex[2] == r"$\rho$\_1 & value \\"
+    assert latex[4] == r"{[}5{]} a$|$b 50\% \& \textbackslash{}x & $-$0.500 \\"
+
+
+def test_a_real_job_of_all_layers_is_one_model(command, lab, capsys):
+    settings = [*TINY_NETWORK, *lab.overrides(), "layer=all", "figures=false"]
+    assert command("train", *settings, "hydra.run.dir=job") == 0
+    capsys.readouterr()
+    main(["compare", "job"])
+    assert "test_resnet does best at" in capsys.readouterr().out
+    assert {row["depth"] for row in table("comparison")} == {"0.2", "0.4", "0.6", "0.8", "1.0"}

@@ -1,5 +1,5 @@
 name: backbones
-description: Which motifs appear in which network?
+description: Which motifs appear in which network, at its penultimate layer?
 project: toposom
 program: train.py
 method: grid

@@ -1,9 +1,9 @@
 # @package _global_
-# At what depth do the motifs appear? For another backbone, list its layers too.
+# At what depth do the motifs appear? Every block of any backbone.
 defaults: [published, _self_]
+layer: all
 hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      layer: layer1,layer2,layer3,layer4
       seed: range(5)

@@ -11,8 +11,26 @@ from toposom.errors import InputError, explained
 from toposom.experiment.loggers import GuardedWandbLogger, finish, log_media, require_login
 from toposom.report.figures import FigureFile
 from toposom.report.motifs import MOTIFS
+from toposom.run_record import RunRecord, essentials
+from toposom.storage import value_digest
 
-BACKBONE = "toposom.choices.backbone"
+CONDITION, DEPTH = "toposom.condition", "toposom.depth"
+
+
+def logged_config(record: RunRecord) -> dict[str, Any]:
+    """A run's config for its loggers, with what the workspace needs.
+
+    It is under one parent, since a swept key would hide a logged key of the same name. Runs have
+    the same `condition` only if they differ in nothing but the seed.
+    """
+    settings = essentials(record.config) | {"seed": None}
+    parts = record.model or record.choices.get("backbone"), value_digest([settings, record.digests])
+    added = {
+        "choices": record.choices,
+        "depth": record.depth,
+        "condition": "{} #{:.6}".format(*parts),
+    }
+    return {"toposom": record.config | added}
 
 
 def build_workspace(entity: str, project: str) -> Any:
@@ -22,20 +40,25 @@ def build_workspace(entity: str, project: str) -> Any:
     except ImportError as error:
         raise InputError('In the checkout, run: pip install ".[dashboard]"') from error
     # Every run logs its motifs under these keys, whichever sets it measured them on.
-    keys = {motif.name: f"scorecard/{motif.key}" for motif in MOTIFS}
+    ordered = sorted(MOTIFS, key=lambda motif: motif.analysis != "cortex")
+    keys = {motif.name: f"scorecard/{motif.key}" for motif in ordered}
     errors = ("som/quantization_error", "som/topographic_error")
     emerging = [keys[motif.name] for motif in MOTIFS if motif.analysis == "selectivity"]
-    by_backbone: dict[str, Any] = {
-        "groupby": panels.Config(BACKBONE),
+    over_seeds: dict[str, Any] = {
+        "groupby": panels.Config(CONDITION),
         "groupby_aggfunc": "mean",
         "groupby_rangefunc": "stderr",
     }
+    figures = ("comparison/scores", "figures/atlas", "report")
     sections: dict[str, list[Any]] = {
-        "Training": [panels.LinePlot(title=k, x="epoch", y=[k]) for k in (*errors, *emerging)],
-        "Scorecard by backbone": [
-            panels.BarPlot(title=n, metrics=[k], **by_backbone) for n, k in keys.items()
+        "Scores by depth, a point for each run": [
+            panels.ScatterPlot(title=n, x=panels.Config(DEPTH), y=k) for n, k in keys.items()
         ],
-        "Maps": [panels.MediaBrowser(media_keys=[key]) for key in ("figures/atlas", "report")],
+        "Scorecard, means over seeds": [
+            panels.BarPlot(title=n, metrics=[k], **over_seeds) for n, k in keys.items()
+        ],
+        "Training": [panels.LinePlot(title=k, x="epoch", y=[k]) for k in (*errors, *emerging)],
+        "Figures": [panels.MediaBrowser(media_keys=[key]) for key in figures],
     }
     return workspaces.Workspace(
         entity=entity,

@@ -73,7 +73,7 @@ def compare(
     found = write_comparison(read_study(folders, dict(label)), out, metric, x)
     print(f"{found.text}\n\nTable: {out / 'comparison.csv'}\nPage:  {out / 'comparison.html'}")
     if wandb:
-        from toposom.experiment.dashboard import log_comparison
+        from toposom.tracking.dashboard import log_comparison
 
         log_comparison(found.summary, found.figures, out, project)
 
@@ -146,6 +146,6 @@ def cache(clear: bool) -> None:
 
 def dashboard(entity: str, project: str) -> None:
     """Create a saved W&B workspace for a project's runs."""
-    from toposom.experiment.dashboard import save_workspace
+    from toposom.tracking.dashboard import save_workspace
 
     print(save_workspace(entity, project))

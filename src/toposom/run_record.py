@@ -24,7 +24,7 @@ INCIDENTAL = {
     ),
 }
 """Settings, by section, that say only where and how fast a run goes, and what it shows."""
-_ONLY_SHOWING = ("cli.py", "plots", "report")
+_ONLY_SHOWING = ("cli.py", "comparison", "plots", "report", "tracking")
 
 
 @cache

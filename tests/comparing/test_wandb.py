@@ -15,7 +15,7 @@ from support import ROOT
 from toposom.cli import main
 from toposom.config.instantiation import make_backbone
 from toposom.config.presets import backbone_spec
-from toposom.experiment.dashboard import logged_config
+from toposom.tracking.dashboard import logged_config
 
 
 def compose(overrides):

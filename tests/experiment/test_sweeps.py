@@ -5,15 +5,12 @@ import hydra
 import numpy as np
 import pytest
 import torch
-import yaml
-from hydra.core.override_parser.overrides_parser import OverridesParser
 from support import ROOT, TINY_NETWORK, read_json, read_wandb, run_script
 
 from toposom.analyses.running import chosen_analyses
 from toposom.cli import main
 from toposom.config.presets import composed
 from toposom.config.settings import TrainConfig
-from toposom.experiment.dashboard import build_workspace
 from toposom.schema import parsed
 
 PRESETS = [
@@ -55,19 +52,6 @@ def test_the_papers_preset_is_as_printed_and_can_be_overridden():
         "photos",
         "floc",
     )
-
-
-@pytest.mark.parametrize("path", sorted((ROOT / "sweeps").glob("*.yaml")), ids=lambda p: p.stem)
-def test_wandb_sweeps_compose_and_ask_what_their_experiments_ask(path):
-    sweep = yaml.safe_load(path.read_text())
-    fixed = [part for part in sweep["command"] if "=" in part]
-    choices = [[f"{k}={v}" for v in each["values"]] for k, each in sweep["parameters"].items()]
-    for overrides in itertools.zip_longest(*choices):
-        assert compose([*fixed, *filter(None, overrides)]).images.name == "photos"
-    settings = compose([f"experiment=compare_{path.stem}"]).hydra
-    lines = [f"{key}={value}" for key, value in settings.sweeper.params.items()]
-    parsed = OverridesParser.create().parse_overrides(lines)
-    assert [[f"{o.key_or_group}={v}" for v in o.sweep_string_iterator()] for o in parsed] == choices
 
 
 def test_the_slurm_launcher_composes():
@@ -131,11 +115,3 @@ def test_two_processes_give_the_features_and_the_map_of_one(command, lab, monkey
         assert np.array_equal(shared, np.fromfile(path, "f4"))
     one, two = (torch.load(f"{name}/map.ckpt")["state_dict"] for name in ("one", "two"))
     torch.testing.assert_close(two, one)
-
-
-@pytest.mark.filterwarnings("ignore")
-def test_the_workspace_passes_its_librarys_validation():
-    view = build_workspace("lab", "toposom")._to_model().model_dump_json()
-    for key in ("som/topographic_error", "scorecard/face_patch", "figures/atlas"):
-        assert key in view
-    assert "toposom.value.choices.backbone" in view

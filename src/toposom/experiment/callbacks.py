@@ -13,7 +13,6 @@ from toposom.config.presets import preset_analyses
 from toposom.config.settings import EvaluationSettings
 from toposom.data.image_set import ImageSet
 from toposom.errors import InputError
-from toposom.experiment.loggers import log_figures, log_numbers
 from toposom.experiment.module import SOMModule
 from toposom.features.extraction import Extractor
 from toposom.features.sets import PendingFeatures, SetFeatures
@@ -23,6 +22,7 @@ from toposom.report.figures import FigureFile, draw_figures, standard_plots
 from toposom.report.scorecard import scorecard
 from toposom.results import Results
 from toposom.schema import parsed
+from toposom.tracking.loggers import log_figures, log_numbers
 
 
 class Evaluation(pl.Callback):

@@ -1,5 +1,6 @@
 """`layer=all`: one run for each block of the backbone, from one pass over the images."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -21,6 +22,8 @@ def at_every_depth(run: Callable[..., object], config: DictConfig, job: HydraJob
     """Calls `run` as if a sweep had listed the blocks. A failed layer costs no other."""
     if config.optimized_metric is not None:
         raise InputError("With layer=all a job has many maps, so no one optimized_metric.")
+    if "WANDB_SWEEP_ID" in os.environ:
+        raise InputError("A W&B agent's job is one run. List the layers in the sweep's file.")
     backbone = shared_backbone(
         parsed(BackboneSpec, _plain(config.backbone), "backbone"), job.command
     )

@@ -12,7 +12,6 @@ from pytorch_lightning.loggers import WandbLogger
 from toposom.analyses.running import Analysis
 from toposom.config.hydra_job import MAX_NAME, HydraJob
 from toposom.errors import InputError, explained, listed, require_choice
-from toposom.experiment import loggers
 from toposom.experiment.callbacks import Evaluation
 from toposom.experiment.trainer import Devices, device_name
 from toposom.inputs.run_inputs import Inputs
@@ -22,6 +21,8 @@ from toposom.report.scorecard import scorecard
 from toposom.report.tables import introduction, layer_caveat, motif_table, summary
 from toposom.run_folder import RunFolder
 from toposom.run_record import RunRecord, code_digest
+from toposom.tracking import loggers
+from toposom.tracking.dashboard import logged_config
 
 UNNAMED_PRESETS = ("timm", "torchvision", "module")
 
@@ -111,11 +112,7 @@ class Recording(ExitStack):
         if self._is_open:
             self.folder.write_record(record)
         inputs.check()
-        # Under one parent, since a swept key would hide a logged key of the same name.
-        self._loggers, config = (
-            trainer.loggers,
-            {"toposom": record.config | {"choices": record.choices, "depth": record.depth}},
-        )
+        self._loggers, config = trainer.loggers, logged_config(record)
         for logger in self._loggers:
             if isinstance(logger, loggers.GuardedWandbLogger):
                 named = {"name": record.name[:MAX_NAME], "group": self.job.sweep}

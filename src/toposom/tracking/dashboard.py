@@ -8,11 +8,11 @@ from typing import Any
 import pandas as pd
 
 from toposom.errors import InputError, explained
-from toposom.experiment.loggers import GuardedWandbLogger, finish, log_media, require_login
 from toposom.report.figures import FigureFile
 from toposom.report.motifs import MOTIFS
 from toposom.run_record import RunRecord, essentials
 from toposom.storage import value_digest
+from toposom.tracking.loggers import GuardedWandbLogger, finish, log_media, require_login
 
 CONDITION, DEPTH = "toposom.condition", "toposom.depth"
 

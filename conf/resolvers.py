@@ -28,13 +28,14 @@ def job_folder(*, _root_: Any) -> str:
     if (varied := sweep_values(hydra)) is None:
         return str(hydra.job.num)
     own = own_overrides(hydra)
+    # No commas, or the folder could not be given to a command as it is.
     named = {key: own[key] for key in sorted(varied) if key in own and key != "seed"}
-    return folder_name(",".join(f"{k}={v}" for k, v in (named | {"seed": _root_.seed}).items()))
+    return folder_name("+".join(f"{k}={v}" for k, v in (named | {"seed": _root_.seed}).items()))
 
 
 def folder_name(name: str) -> str:
     """One that any system allows. Different names stay different."""
-    safe = re.sub(r"[^\w=,.+-]+", "_", name)[:MAX_FOLDER_NAME]
+    safe = re.sub(r"[^\w=.+-]+", "_", name)[:MAX_FOLDER_NAME]
     return name if safe == name else f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 

@@ -13,6 +13,8 @@ from toposom.arrays import Values, as_array
 from toposom.config.presets import composed, preset_sets
 from toposom.config.settings import EvaluateConfig
 from toposom.data.image_set import ImageSet
+from toposom.data.manifest import as_labels
+from toposom.data.numbers import mostly_occur_once
 from toposom.data.sets import load_stimulus_set
 from toposom.data.spec import SetSpec
 from toposom.errors import InputError, listed
@@ -152,7 +154,14 @@ def _labelled(name: str, values: Any, labels: Sequence[object] | None) -> dict[s
     """An array under names whose folders are its rows' labels."""
     if labels is None or len(labels) != len(values):
         raise InputError(f"Give `labels`, one for each of the {len(values)} rows.")
-    names = (
-        f"{str(label).replace('/', '∕')}/{row}" for row, label in enumerate(np.asarray(labels))
-    )
-    return {name: values, f"{name}_files": np.array(list(names))}
+    cells = [str(label) for label in np.asarray(labels, dtype=object)]
+    column = as_labels(["" if cell == "None" else cell for cell in cells])
+    if len(blank := np.flatnonzero(column == "")):
+        raise InputError(f"Row(s) {listed(blank)} have no label. Give them one, or leave them out.")
+    if mostly_occur_once(column):
+        raise InputError(
+            "These labels are a continuous property. Name the rows with SET_files, and give it "
+            "as a column of the set's manifest."
+        )
+    names = [f"{cell.replace('/', '∕')}/{row}" for row, cell in enumerate(cells)]
+    return {name: values, f"{name}_files": np.array(names)}

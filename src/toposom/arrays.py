@@ -25,4 +25,6 @@ def as_tensor(values: Values) -> torch.Tensor:
 
 
 def as_array(values: Values) -> Array:
-    return values.detach().cpu().numpy() if isinstance(values, torch.Tensor) else np.asarray(values)
+    if not isinstance(values, torch.Tensor):
+        return np.asarray(values)
+    return (values.float() if values.dtype == torch.bfloat16 else values).detach().cpu().numpy()

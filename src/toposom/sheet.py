@@ -16,6 +16,8 @@ NEIGHBOR_RADIUS = 1.5
 """In spacings. On a square grid, the 8 neighbors."""
 SITE_RADIUS = 0.1
 """In spacings. Units this close lie at one site."""
+CLEARANCE, LONGEST_LINK = 0.2, 4.5
+"""Of two adjoining sites' distance, and of either's distance from its second nearest site."""
 ROUNDING = 1e-3
 """In spacings. Distances that differ by less are equal, whatever the positions' precision."""
 
@@ -157,12 +159,7 @@ class Sheet:
         """Few pairs of units that include the shortest way to connect them, and their lengths."""
         places = self.positions[self.live]
         distinct, first, site = np.unique(places, axis=0, return_index=True, return_inverse=True)
-        if len(distinct) < 4:
-            sides = np.argwhere(np.tri(len(distinct), k=-1))
-        else:  # Joggled, since grids and lines are degenerate.
-            scaled = (distinct - distinct.mean(0)) / np.ptp(distinct, axis=0).max()
-            corners = Delaunay(scaled, qhull_options="QJ").simplices
-            sides = corners[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+        sides = _triangulated(distinct)
         twins = np.column_stack([np.arange(len(places)), first[site.ravel()]])
         pairs = np.concatenate([first[sides], twins])
         return pairs, np.hypot(*(places[pairs[:, 0]] - places[pairs[:, 1]]).T)
@@ -170,9 +167,33 @@ class Sheet:
     @cached_property
     def _links(self) -> sparse.csr_array:
         """Which sites are neighbors. Pairs of units could be too many."""
-        near = KDTree(self.centers).query_pairs(NEIGHBOR_RADIUS + ROUNDING, output_type="ndarray")
-        links = _graph(near, len(self.centers))
-        return links + links.T
+        tree = KDTree(self.centers)
+        near = tree.query_pairs(NEIGHBOR_RADIUS + ROUNDING, output_type="ndarray")
+        links = _graph(np.concatenate([near, _adjoining(tree)]), len(self.centers))
+        return ((links + links.T) > 0).astype(float)
+
+
+def _triangulated(points: Array) -> Array:
+    """(pairs, 2): the sides of a Delaunay triangulation of distinct points."""
+    if len(points) < 4:
+        return np.argwhere(np.tri(len(points), k=-1))
+    # Joggled, since grids and lines are degenerate.
+    scaled = (points - points.mean(0)) / np.ptp(points, axis=0).max()
+    return Delaunay(scaled, qhull_options="QJ").simplices[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+
+
+def _adjoining(tree: KDTree) -> Array:
+    """(pairs, 2) of sites with nothing between them: the neighbors where a sheet is sparse.
+
+    Sides that graze another site, or span a gap, are left out. On a grid this adds no pair.
+    """
+    points = tree.data
+    pairs = _triangulated(points)
+    a, b = points[pairs.T]
+    lengths, clearance = np.hypot(*(a - b).T), tree.query((a + b) / 2)[0]
+    local = tree.query(points, [min(3, len(points))])[0][:, 0]
+    is_clear = clearance > CLEARANCE * lengths
+    return pairs[is_clear & (lengths <= LONGEST_LINK * local[pairs].max(1))]
 
 
 def group_means(points: Array, groups: Array) -> Array:

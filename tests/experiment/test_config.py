@@ -158,6 +158,29 @@ def test_lightnings_own_settings_take_effect(train, monkeypatch, settings, epoch
     assert read_json("run/history.json")[-1]["epoch"] == epochs
 
 
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("+trainer.limit_train_batches=0", "ran no step"),
+        ("+trainer.gradient_clip_val=1", "gradient clipping"),
+        ("callbacks=early_stopping callbacks.early_stopping.monitor=val", "Early stopping"),
+    ],
+)
+def test_a_trainer_that_cannot_fit_fails_without_a_traceback(train, capsys, setting, message):
+    assert train(*PIXELS, *setting.split()) == 1
+    error = capsys.readouterr().err
+    assert message in error
+    assert "Traceback" not in error
+    assert read_json("run/run.json")["status"] == "failed"
+
+
+def test_the_stored_validation_error_is_the_final_maps(train):
+    for every in (1, 15):
+        rare = f"+trainer.check_val_every_n_epoch={every}"
+        assert train(*PIXELS, "validation_fraction=0.2", rare, into=f"run{every}") == 0
+    assert read_json("run1/metrics.json") == read_json("run15/metrics.json")
+
+
 def test_a_value_means_the_same_in_a_file_and_on_the_command_line(command, lab, train, capsys):
     settings = ["--config-dir", "conf", *PIXELS, *(s for s in lab.overrides() if "shape" not in s)]
     assert command("train", *settings, "experiment=small", "hydra.run.dir=file") == 0
@@ -184,7 +207,7 @@ def test_each_job_returns_its_objective_to_the_sweeper(train, capsys):
     key = "som/val_quantization_error"
     for _ in range(2):  # The second time, the jobs are complete.
         assert train(*sweep, f"optimized_metric={key}", into="sweep") == 0
-    stored = [read_json(f"sweep/rule.sigma_final={s},seed=0/metrics.json")[key] for s in (0.5, 2)]
+    stored = [read_json(f"sweep/rule.sigma_final={s}+seed=0/metrics.json")[key] for s in (0.5, 2)]
     assert sys.modules["mine"].returned == 2 * stored
     assert stored[0] < stored[1]
     assert train(*PIXELS, "callbacks=epochs", *listen, "optimized_metric=mine/epochs") == 0
@@ -196,10 +219,12 @@ def test_each_job_returns_its_objective_to_the_sweeper(train, capsys):
 def test_a_sweep_run_again_with_more_seeds_runs_just_those(train, capsys):
     sweep = ["-m", *PIXELS, "readout=dot,cosine"]
     assert train(*sweep, "seed=0", into="sweep", analyses="training") == 0
+    assert train(*sweep, "readout=dot", "seed=0", into="sweep", analyses="training") == 0
     assert train(*sweep, "seed=0,1", into="sweep", analyses="training") == 0
-    assert capsys.readouterr().out.count("already complete") == 2
-    names = {f"readout={readout},seed={seed}" for readout in ("dot", "cosine") for seed in (0, 1)}
+    assert capsys.readouterr().out.count("already complete") == 3
+    names = {f"readout={readout}+seed={seed}" for readout in ("dot", "cosine") for seed in (0, 1)}
     assert {path.parent.name for path in Path("sweep").glob("*/metrics.json")} == names
+    assert not Path("sweep/seed=0").exists()
 
 
 def test_an_analysis_of_ones_own_keeps_its_arguments_its_figure_and_others_keys(train, capsys):
@@ -224,10 +249,13 @@ def test_edited_code_is_another_run_and_never_resumes_the_old_fit(train, capsys,
     assert [key for key in edited if edited[key] != stopped[key]] == ["code"]
 
 
-@pytest.mark.parametrize("name", ["Bäume (neu)", "epoch=3", "2024_01", "007", "1.10", "it's"])
+@pytest.mark.parametrize(
+    "name", ["Bäume (neu)", "epoch=3", "2024_01", "007", "1.10", "it's", "a,b"]
+)
 def test_paths_work_as_they_are_typed(command, lab, name):
     shutil.copytree(lab.root / "stimuli", name)
     settings = [*PIXELS, *lab.overrides("preference"), f"stimuli.folder.root={name}"]
+    Path("out", name).mkdir(parents=True)
     assert command("train", *settings, f"hydra.run.dir=out/{name}") == 0
     assert read_json(f"out/{name}/run.json")["config"]["stimuli"]["folder"]["root"] == name
 

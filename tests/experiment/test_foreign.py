@@ -96,12 +96,25 @@ def test_dead_units_change_no_number(dead):
         ),
         (lambda a: {"lab": a["lab"][[0, 0, *range(2, 20)]]}, "a/0.png = a/1.png"),
         (lambda a: {"lab_files": a["lab_files"][[0, 0, *range(2, 20)]]}, "more than once"),
+        (lambda a: {"lab_files": [f"/data/{n}.png" for n in range(20)]}, "no two categories"),
         (lambda a: {"lab": a["lab"] * 0}, "Under two units"),
     ],
 )
 def test_faults_are_named(change, message):
     with pytest.raises(InputError, match=message):
         metrics(saved() | change(saved()))
+
+
+def test_names_may_start_anywhere_and_labels_must_be_categories():
+    arrays = saved()
+    absolute = np.array([f"/data/stimuli/{name}" for name in arrays["lab_files"]], dtype=object)
+    assert metrics(arrays | {"lab_files": absolute}) == metrics(arrays)
+    for labels, message in (
+        ([np.nan, "NA", *"ab" * 9], "0, 1 have no"),
+        (np.arange(20) / 7, "continuous"),
+    ):
+        with pytest.raises(InputError, match=message):
+            toposom.evaluate(arrays["lab"], arrays["positions"], labels=labels)
 
 
 def test_responses_that_lack_an_image_or_a_setting_that_cannot_act_are_refused(

@@ -1,5 +1,6 @@
 """SOMModule and Evaluation in a user's own Trainer."""
 
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -128,6 +129,35 @@ def test_a_fit_resumes_exactly_or_is_refused():
         trainer(max_epochs=4).fit(module, FeatureData(FEATURES), ckpt_path="middle.ckpt")
 
 
+def test_what_would_be_ignored_is_refused():
+    fitted(FeatureData(FEATURES)).trainer.save_checkpoint("own.ckpt")
+    for other, message in ((SOMModule((5, 5)), "not .5, 5"), (SOMModule(rule="online"), "'batch'")):
+        with pytest.raises(InputError, match=message):
+            trainer(max_epochs=4).fit(other, FeatureData(FEATURES), ckpt_path="own.ckpt")
+    with pytest.raises(InputError, match="one dataloader"):
+        fitted([DataLoader(FEATURES, 50), DataLoader(FEATURES + 9, 50)])
+    with pytest.raises(InputError, match="no map yet"):
+        trainer().test(SOMModule(), FeatureData(FEATURES))
+
+
+def test_the_module_is_copied_saved_and_predicts_as_any_other():
+    copies, settings = [], {"optimizer": torch.optim.Adam}
+    keep = pl.callbacks.LambdaCallback(
+        on_train_epoch_end=lambda _, own: copies.append(deepcopy(own))
+    )
+    module, own = (
+        SOMModule((3, 4), "gradient", rule_settings=settings),
+        trainer(max_epochs=2, callbacks=keep),
+    )
+    own.fit(module, FeatureData(FEATURES))
+    own.save_checkpoint("own.ckpt")
+    fresh = SOMModule((3, 4))
+    fresh.load_state_dict(module.state_dict())
+    (expected,) = own.predict(module, FeatureData(FEATURES))
+    for same in (copies[-1], fresh, SOMModule.load_from_checkpoint("own.ckpt")):
+        assert torch.equal(same(torch.from_numpy(FEATURES)), expected)
+
+
 def test_a_trainers_checkpoint_of_format_1_opens_and_resumes():
     path = ROOT / "tests/fixtures/own_trainer_v1.ckpt"  # After 3 of 6 epochs.
     assert toposom.load(path).grid.shape == (3, 4)
@@ -149,6 +179,11 @@ def test_images_pass_through_a_backbone_that_stays_as_it_was():
 
     module.trainer.save_checkpoint("own.ckpt")
     torch.testing.assert_close(toposom.load("own.ckpt", backbone=network())(images), module(images))
+    fresh = nn.Sequential(nn.Conv2d(3, 8, 3), *network()[1:])
+    reloaded = SOMModule.load_from_checkpoint("own.ckpt", backbone=fresh)
+    torch.testing.assert_close(reloaded(images.double()), module(images))
+    with pytest.raises(InputError, match="other weights"):
+        SOMModule.load_from_checkpoint("own.ckpt", backbone=toposom.Backbone.of(fresh))
     with pytest.raises(InputError, match="never names code"):
         toposom.load("own.ckpt")
     with pytest.raises(InputError, match="Leave out Normalize"):
@@ -162,13 +197,13 @@ def test_evaluation_logs_motifs_that_other_callbacks_can_monitor():
     stimuli = toposom.stimulus_set("lab", features=FEATURES[:80], labels=labels)
     evaluation = Evaluation([stimuli], every_n_epochs=1, permutations=99, bootstrap=20)
     key, logger = "lab/high/dprime_heldout", CSVLogger("logs")
-    best = ModelCheckpoint("saved", monitor=key, mode="max")
+    best = ModelCheckpoint("saved", monitor=key, mode="max", save_top_k=-1)
     options = {"logger": logger, "callbacks": [evaluation, best], "enable_checkpointing": True}
     module = fitted(FeatureData(FEATURES[80:]), **options)
     logged = pd.read_csv(Path(logger.log_dir, "metrics.csv"))[key].dropna()
     assert len(logged) == 4
     assert logged.iloc[-1] == pytest.approx(evaluation.results.metrics[key])
-    assert best.best_model_score > 0.8
+    assert [score.item() for score in best.best_k_models.values()] == pytest.approx(list(logged))
     responses = module.codebook(FEATURES[:80]).reshape(80, -1)
     a, b = responses[labels == "high"], responses[labels == "low"]
     plain = (a.mean(0) - b.mean(0)) / np.sqrt((a.var(0, ddof=1) + b.var(0, ddof=1)) / 2)

@@ -67,7 +67,7 @@ def test_a_multirun_leaves_separate_runs_and_extracts_once_a_backbone(lab, launc
     assert done.returncode == 0, done.stderr
     found = []
     for seed, layer in itertools.product((0, 1), ("layer1", "layer2")):
-        job = f"backbone.seed={seed},layer={layer},seed=0"
+        job = f"backbone.seed={seed}+layer={layer}+seed=0"
         run, config, rows = read_wandb(f"sweep/{job}")
         assert (run.display_name, run.run_group) == (f"backbone.seed={seed},layer={layer}", "sweep")
         assert (config["toposom"]["backbone"]["seed"], config["toposom"]["layer"]) == (seed, layer)
@@ -88,7 +88,7 @@ def test_one_failed_job_loses_no_other_and_is_listed(command, lab, capsys):
     ]
     assert command("train", "-m", *settings, "hydra.sweep.dir=sweep") == 1
     statuses = [
-        read_json(f"sweep/layer={n},rule=batch,seed=0/run.json")["status"]
+        read_json(f"sweep/layer={n}+rule=batch+seed=0/run.json")["status"]
         for n in ("layer1", "wrong", "layer2")
     ]
     assert statuses == ["complete", "failed", "complete"]

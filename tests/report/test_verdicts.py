@@ -47,6 +47,20 @@ def test_only_large_zones_and_compact_patches_replicate(gain):
     assert [judged(3 * ramp, 0, gain=gain)["face_patch"] for ramp in ramps] == ["fails"] * 4
 
 
+@pytest.mark.parametrize("place", [0.25, 0.75], ids=["dense", "sparse"])
+def test_a_patch_is_found_wherever_units_are_dense_or_sparse(place):
+    random = np.random.default_rng(0)
+    positions = random.random((2000, 2)) * [1, 0.5] + np.outer(np.arange(2000) >= 1500, [0, 0.5])
+    patch = np.argsort(np.hypot(*(positions - [0.5, place]).T))[:160]
+    responses = random.normal(size=(60, 2000))
+    responses[:30, patch] += 3
+    run = toposom.evaluate(
+        responses, positions, labels=np.repeat(["faces", "other"], 30), overrides=QUICK
+    )
+    assert run.verdicts["face_patch"] == "replicates"
+    assert 0.6 < run.metrics["stimuli/faces/morans_i"] < 1.05
+
+
 def test_weak_effects_fall_short_and_none_fails():
     weak = {"noise": 1, "count": 400}
     assert zones(0.62 * (COL < 0.45), 0.62 * (COL > 0.55), **weak) == "falls short"

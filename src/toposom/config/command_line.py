@@ -1,5 +1,6 @@
 """Overrides as people type them, put so that Hydra reads what they mean."""
 
+import os
 import re
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -22,6 +23,8 @@ def as_meant(argument: str) -> str:
         return f"logger=[{','.join(dict.fromkeys(['wandb', *value.strip('[]').split(',')]))}]"
     if value[0] in "[{'\"" or (_parses(argument) and not _TEXT_KEY.search(key)):
         return argument
+    if "," in value and _TEXT_KEY.search(key) and os.path.exists(value):  # noqa: PTH110
+        return f"{key}={_quoted(value)}"
     if re.match(r"(range|glob|choice|sort|shuffle|interval|tag)\(", value):
         return argument
     parts = (_quoted(p) if _NUMBER.fullmatch(p) or not _is_word(p) else p for p in value.split(","))

@@ -32,6 +32,7 @@ class HydraJob:
     sweep: str | None
     sweep_values: dict[str, list[str]]
     command: str
+    sweep_folder: Path | None = None
 
     @classmethod
     def current(cls, command: str) -> "HydraJob":
@@ -46,6 +47,7 @@ class HydraJob:
             Path(hydra.sweep.dir).name[:MAX_NAME] if is_sweep else None,
             sweep_values(hydra) or {} if is_sweep else {},
             command,
+            Path(hydra.sweep.dir) if is_sweep else None,
         )
 
     @property

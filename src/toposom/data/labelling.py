@@ -1,5 +1,6 @@
 """From file names and a set's settings to its labels, categories, contrasts and properties."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +18,7 @@ from toposom.errors import InputError, listed
 from toposom.progress import notice
 
 
-def read_labels(folder: Path, files: list[str], spec: SetSpec) -> Manifest:
+def read_labels(folder: Path, files: list[str], spec: SetSpec, on_disk: bool = True) -> Manifest:
     """The labels of `files`, which are in natural order: by manifest, position or subfolder."""
     if spec.manifest is not None:
         manifest = read_manifest(_manifest_path(folder, spec.manifest), files, spec)
@@ -27,6 +28,9 @@ def read_labels(folder: Path, files: list[str], spec: SetSpec) -> Manifest:
     if spec.label_ranges:
         return Manifest(files, {"label": _range_labels(spec.label_ranges, len(files))})
     folders = [path_parts(file)[:-1] for file in files]
+    if not on_disk:  # The names may start anywhere above the categories.
+        shared = len(os.path.commonprefix(folders))  # noqa: RUF071 (tuples of parts)
+        folders = [parts[shared:] for parts in folders]
     labels = {
         fold(level): np.array([parts[depth] if depth < len(parts) else "" for parts in folders])
         for depth, level in enumerate(spec.levels)

@@ -54,7 +54,7 @@ def read_manifest(path: Path, files_in_folder: Sequence[str], spec: SetSpec) -> 
     order = np.argsort(indices)
     return Manifest(
         files=[files_in_folder[index] for index in sorted(indices)],
-        labels={name: _labels(list(cells), spec.decimal)[order] for name, cells in rows.items()},
+        labels={name: as_labels(list(cells), spec.decimal)[order] for name, cells in rows.items()},
         row_order=[files_in_folder[index] for index in indices],
     )
 
@@ -98,7 +98,9 @@ def _bare(name: str) -> str:
     return re.sub(r"[ _.-]", "", fold(name))
 
 
-def _labels(cells: list[str], decimal: str | None) -> Array:
+def as_labels(cells: list[str], decimal: str | None = None) -> Array:
+    """A column's cells in lower case, with missing values as ""."""
+
     def label(text: str) -> str:
         # Beside a plus, a dash is a minus.
         if _MISSING.fullmatch(text) or (_DASHES.fullmatch(text) and "+" not in cells):

@@ -56,7 +56,7 @@ def _stimulus_set(
 ) -> ImageSet:
     folder = home / spec.subfolder
     try:
-        table = read_labels(folder, files, spec)
+        table = read_labels(folder, files, spec, on_disk)
         every = ImageSet(name, folder, tuple(table.files), table.labels, background=spec.background)
         copies = find_copies(every) if on_disk else {}
         kept = np.array([file not in copies for file in every.files])

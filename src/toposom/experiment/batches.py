@@ -27,7 +27,7 @@ def features_of(batch: Any, model: CorticalMap | None, device: torch.device) -> 
         raise InputError(
             "These batches are images. Give SOMModule a backbone, or give it features."
         )
-    images = values.to(device) / (255 if values.dtype == torch.uint8 else 1)
+    images = values.to(device, torch.float32) / (255 if values.dtype == torch.uint8 else 1)
     if images.min() < -0.1 or images.max() > 1.1:
         raise InputError("Images must be RGB in 0..1. Leave out Normalize: the backbone does that.")
     return model.to(device).features(images).float()

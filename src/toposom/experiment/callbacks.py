@@ -29,7 +29,8 @@ class Evaluation(pl.Callback):
     """Measures the sheet on labelled stimuli when a fit or a test ends, and logs what it finds.
 
     Numbers go to every logger and into `trainer.callback_metrics`, so that EarlyStopping and
-    ModelCheckpoint can monitor those that are measured during the fit.
+    ModelCheckpoint can monitor them. Unless `every_n_epochs` is 1, give EarlyStopping
+    `strict=False`.
 
     Args:
         stimuli: From `toposom.stimulus_set`. Sets of images pass through the module's backbone.
@@ -72,6 +73,7 @@ class Evaluation(pl.Callback):
         ]
         self.analyses = _resolved(analyses, names)
         self.stimuli: dict[str, SetFeatures] = {}
+        self.has_run = False
         self.results, self.outcome = Results([]), Outcome()
         self.figures: list[FigureFile] = []
         self.during_fit: dict[int, dict[str, float | None]] = {}
@@ -91,12 +93,16 @@ class Evaluation(pl.Callback):
 
     def on_train_epoch_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         done, every = trainer.current_epoch + 1, self.settings.every_n_epochs
-        if every and done % every == 0 and done != trainer.max_epochs:
-            live = [analysis for analysis in self.analyses if analysis.during_fit]
-            self._evaluate(
-                trainer, live, self.folder and self.folder / f"epoch_{done:03d}", done - 1
-            )
+        if not every or done % every:
+            return
+        live = [analysis for analysis in self.analyses if analysis.during_fit]
+        if done != trainer.max_epochs:
+            folder = self.folder and self.folder / f"epoch_{done:03d}"
+            self._evaluate(trainer, live, folder, done - 1)
             self.during_fit[done] = self.results.metrics
+        elif any(getattr(each, "monitor", None) for each in trainer.callbacks):  # type: ignore[attr-defined]
+            # They act before the final evaluation, which does the logging.
+            self._evaluate(trainer, live, None, None, logged=False)
 
     def on_train_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         if isinstance(pl_module, SOMModule) and any("history" in a.needs for a in self.analyses):
@@ -116,7 +122,12 @@ class Evaluation(pl.Callback):
         return PendingFeatures(given, Extractor(backbone), model.tap, grids)
 
     def _evaluate(
-        self, trainer: pl.Trainer, analyses: list[Analysis], folder: Path | None, epoch: int | None
+        self,
+        trainer: pl.Trainer,
+        analyses: list[Analysis],
+        folder: Path | None,
+        epoch: int | None,
+        logged: bool = True,
     ) -> None:
         if trainer.is_global_zero:
             evidence = Evidence(
@@ -133,13 +144,15 @@ class Evaluation(pl.Callback):
             motifs = {
                 f"scorecard/{each.key}": each.result.value for each in scorecard(self.results)
             }
-            log_numbers(trainer, self.results.metrics | motifs, epoch)
+            if logged:
+                log_numbers(trainer, self.results.metrics | motifs, epoch)
             if folder:
                 with self.outcome.attempt("figures"):
                     # A user's own plots cannot be drawn later, so they always are.
                     plots = [*(standard_plots(self.results) if self.draws else []), *findings.plots]
                     self.figures = draw_figures(plots, folder)
                     log_figures(trainer, self.figures, epoch)
+        self.has_run = True
         metrics = trainer.strategy.broadcast(self.results.metrics)
         trainer.callback_metrics.update(
             {key: torch.tensor(torch.nan if v is None else v) for key, v in metrics.items()}

@@ -46,6 +46,9 @@ class FeatureData(pl.LightningDataModule):
     ) -> Any:
         return batch  # The rules stream features that do not fit there.
 
+    def predict_dataloader(self) -> Iterable[torch.Tensor]:
+        return UserList([self.features])
+
     @property
     def _device(self) -> torch.device:
         return self.trainer.strategy.root_device if self.trainer else self.features.device

@@ -68,11 +68,19 @@ def _run(command: str, config: DictConfig, token: str) -> float | None:
             at_every_depth(run, config, job)
             return None
         return run(OmegaConf.to_container(config, resolve=True), job)
-    except (InputError, OSError) as error:
-        if os.environ.get("HYDRA_FULL_ERROR"):
+    except Exception as error:
+        if os.environ.get("HYDRA_FULL_ERROR") or not _is_a_mistake(error):
             raise
         print(f"Error: {explained(error)}", file=sys.stderr)
         if HydraConfig.get().mode == RunMode.MULTIRUN:
             # Hydra runs the other jobs, then exits with this error.
             raise CompactHydraException(explained(error)) from None
         sys.exit(1)
+
+
+def _is_a_mistake(error: Exception) -> bool:
+    """Of the user's, as are settings that Lightning refuses only once it runs."""
+    is_lightnings = type(error).__name__ == "MisconfigurationException"
+    return (
+        isinstance(error, InputError | OSError) or is_lightnings or "Early stopping" in str(error)
+    )

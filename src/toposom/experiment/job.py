@@ -14,7 +14,6 @@ from toposom.experiment.checkpoints import ResumeCheckpoint, SaveMap
 from toposom.experiment.datamodule import ExtractedData
 from toposom.experiment.module import SheetModule, SOMModule
 from toposom.experiment.recording import Recording
-from toposom.experiment.schedule import scheduled
 from toposom.experiment.trainer import make_trainer
 from toposom.inputs.evaluated import evaluated, with_sets_of_responses
 from toposom.inputs.run_inputs import training_inputs
@@ -45,7 +44,7 @@ def train(settings: dict[str, Any], job: HydraJob) -> float | None:
         resume = ResumeCheckpoint(run.record.identity, config.trainer["checkpoint_seconds"])
         callbacks = [SaveMap(run.folder.checkpoint), evaluation, resume, *callbacks]
         trainer = make_trainer(config, job, callbacks, max_epochs=module.rule.total_epochs)
-        scheduled(module.hparams, trainer)
+        module.scheduled(trainer)
 
         if run.begin(trainer, inputs):
             data = ExtractedData(inputs, config.validation_fraction)
@@ -58,7 +57,7 @@ def train(settings: dict[str, Any], job: HydraJob) -> float | None:
 def evaluate(settings: dict[str, Any], job: HydraJob) -> float | None:
     """Evaluates a saved map, another model's sheet, or a backbone's layers against brain data."""
     with Recording("evaluate", settings, job) as run:
-        config = with_sets_of_responses(parsed(EvaluateConfig, settings))
+        config = with_sets_of_responses(parsed(EvaluateConfig, settings), job)
         analyses = chosen_analyses(config.analyses, config.stimuli)
         callbacks = instantiated("callbacks", config.callbacks, pl.Callback)
         model = evaluated(config, analyses, job)

@@ -10,7 +10,7 @@ from torch import nn
 
 from toposom.analyses.evidence import Need
 from toposom.backbones.backbone import Backbone, Tap
-from toposom.backbones.saved import describe_backbone
+from toposom.backbones.source import Source
 from toposom.checkpoint import SavedMap
 from toposom.errors import InputError
 from toposom.experiment.batches import epoch_features, features_of
@@ -27,6 +27,7 @@ from toposom.som.fit import fit_settings, make_rule
 from toposom.som.grid import Grid
 from toposom.som.history import FitHistory
 from toposom.som.initialization import feature_mean, initial_codebook
+from toposom.som.learner import Rule
 from toposom.som.optimizer import RuleOptimizer
 
 
@@ -45,9 +46,10 @@ class SOMModule(pl.LightningModule):
         init_images: The size of the sample whose principal components start the map.
         readout: How units respond to features: `centered`, `dot` or `cosine`.
         rule_settings: As for `fit_map`. Without `epochs`, the schedule spans the Trainer's.
-        backbone: Any network, or a `Backbone` with preprocessing of your choice.
+        backbone: Any network, or a `Backbone`. It stays frozen, and out of the state dict.
         layer: The backbone's layer that the map is fitted to.
         pool: How its locations become a vector: `mean`, `max`, `flatten` or `cls`.
+        preprocessing: For a plain network, the keywords of `Backbone.of`, such as `image_size`.
     """
 
     def __init__(
@@ -62,34 +64,38 @@ class SOMModule(pl.LightningModule):
         backbone: nn.Module | None = None,
         layer: str | Tap = "penultimate",
         pool: str = "mean",
+        preprocessing: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__()
         self.settings = fit_settings(shape, units, init_images, readout, seed)
         self.rule = make_rule(rule, **(rule_settings or {}))
-        # Plain values, so that a checkpoint opens without running code.
-        given = {key: getattr(self.rule, key) for key in rule_settings or {}}
-        plain = asdict(self.settings.map) | {"seed": self.settings.seed, "rule_settings": given}
-        names = {"rule": rule, "readout": readout}
-        names |= {"layer": layer, "pool": pool} if isinstance(layer, str) else {}
-        self.save_hyperparameters(plain | names, logger=False)
+        self._asked = self.rule, "epochs" in (rule_settings or {})
         self.automatic_optimization = False
         self.codebook = Codebook(Grid(1, 2), torch.empty(0, 0), torch.empty(0), readout)
         self.history: FitHistory | None = None
         self.run_record: Mapping[str, Any] = {}
         """For the checkpoint: the command that fits the map."""
-        # In a tuple, so that the frozen weights stay out of the state dict.
-        self._tapped = None if backbone is None else _tapped(backbone, layer, pool)
-        self._backbone_record: Mapping[str, Any] | None = (
-            describe_backbone(*self._tapped) if self._tapped else None
-        )
+        self._source = None if backbone is None else Source.of(backbone, layer, pool, preprocessing)
         self._batches: list[torch.Tensor] = []
+        self._bar: Any = None
+        self._recorded: Mapping[str, Any] | None = None
+        # Plain values, so that a checkpoint opens without running code.
+        given = {key: getattr(self.rule, key) for key in rule_settings or {}}
+        given = {key: getattr(value, "__name__", value) for key, value in given.items()}
+        plain = {
+            "rule": rule,
+            "rule_settings": given,
+            "seed": self.settings.seed,
+            "readout": readout,
+        }
+        plain |= asdict(self.settings.map) | (self._source.arguments if self._source else {})
+        self.save_hyperparameters(plain, logger=False)
 
     @classmethod
     def of(cls, saved: SavedMap, backbone: Backbone | None, tap: Tap | None) -> "SOMModule":
         """A saved map over the backbone that was restored for it."""
         module = cls(readout=saved.codebook.readout, backbone=backbone, layer=tap or "penultimate")
         module._adopt(saved)
-        module.run_record = saved.run
         return module
 
     @property
@@ -100,7 +106,9 @@ class SOMModule(pl.LightningModule):
     def model(self) -> CorticalMap | None:
         """Backbone and codebook as one module, if there is a backbone."""
         normalize = SavedMap(self.codebook, run=self.run_record).normalize
-        return CorticalMap(*self._tapped, self.codebook, normalize) if self._tapped else None
+        if self._source is None:
+            return None
+        return CorticalMap(self._source.backbone, self._source.tap, self.codebook, normalize)
 
     def available(self, stimuli: Mapping[str, SetFeatures]) -> dict[Need, Any]:
         """What analyses may use."""
@@ -112,12 +120,23 @@ class SOMModule(pl.LightningModule):
         """(n, rows, cols) responses to features or images."""
         return self.codebook(features_of(batch, self.model, self.device).to(self.device))
 
+    def scheduled(self, trainer: pl.Trainer) -> Rule:
+        """The rule as this Trainer will run it. Refuses a Trainer that cannot."""
+        return scheduled(*self._asked, trainer)
+
     def configure_optimizers(self) -> RuleOptimizer:
-        self.rule = scheduled(self.hparams, self.trainer)
+        self.rule = self.scheduled(self.trainer)
         return RuleOptimizer(self.rule, self.settings.seed, self._processes)
 
     def on_train_start(self) -> None:
+        if (
+            isinstance(loaders := self.trainer.train_dataloader, list | tuple | dict)
+            and len(loaders) > 1
+        ):
+            raise InputError("A map learns from one dataloader. Join yours with a ConcatDataset.")
         self._batches = []
+        if self.has_map and not self.current_epoch:  # No longer the map of the run that saved it.
+            self.run_record = {}
         hidden = bool(self.trainer.progress_bar_callback) or not self.trainer.is_global_zero
         epochs = {"total": self.rule.total_epochs, "initial": self.current_epoch}
         self._bar = progress(None, "Fitting the map", "epoch", disable=hidden, **epochs)
@@ -136,7 +155,6 @@ class SOMModule(pl.LightningModule):
 
     def on_train_end(self) -> None:
         self._bar.close()
-        del self._bar  # It cannot be pickled.
         done, total = self._optimizer.epochs_done, self.rule.total_epochs
         if done < total and self.trainer.is_global_zero:
             notice(f"The fit stopped after {done} of the {total} epochs of its schedule.")
@@ -145,32 +163,38 @@ class SOMModule(pl.LightningModule):
         """Adds the errors on all training images to the history; an epoch's are on a sample."""
         learner = self._optimizer.learner
         if self.history and learner and not self.history.final_errors:
-            logged = self.trainer.callback_metrics
-            self.history.final_errors = asdict(self.codebook.quality(learner.features)) | {
-                f"val_{name}": logged[f"som/val_{name}"].item()
-                for name in self.history.errors[0]
-                if f"som/val_{name}" in logged
-            }
+            errors = asdict(self.codebook.quality(learner.features))
+            if (held := getattr(self.trainer.datamodule, "validation", None)) is not None:  # type: ignore[attr-defined]
+                errors |= {f"val_{k}": v for k, v in asdict(self.codebook.quality(held)).items()}
+            self.history.final_errors = errors
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        saved = SavedMap(self.codebook, self.history, self._backbone_record, self.run_record)
-        saved.write_into(checkpoint)
+        backbone = self._source.record if self._source else self._recorded
+        SavedMap(self.codebook, self.history, backbone, self.run_record).write_into(checkpoint)
         checkpoint["saved_in_mid_epoch"] = bool(self._batches)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self._adopt(SavedMap.found_in(checkpoint, self.settings.readout))
         if self._trainer and self._trainer.state.fn == "fit":
-            make_resumable(checkpoint)
+            make_resumable(checkpoint, self.hparams)
+
+    def load_state_dict(self, state_dict: Mapping[str, Any], *others: Any, **options: Any) -> Any:
+        """As for any module. One that has no map yet needs its `shape`."""
+        if not self.has_map and (shape := self.settings.map.shape):
+            weight, mean = (state_dict[f"codebook.{name}"].clone() for name in ("weight", "mean"))
+            self.codebook = Codebook(Grid(*shape), weight, mean, self.settings.readout)
+        return super().load_state_dict(state_dict, *others, **options)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_bar": None}
 
     def _adopt(self, saved: SavedMap) -> None:
-        own, theirs = self._backbone_record, saved.backbone
-        if own and theirs and any(own[k] != theirs[k] for k in ("weights_digest", "pool", "layer")):
-            raise InputError("The checkpoint's map was fitted to other weights, layer or pool.")
-        self.codebook, self.history, self._backbone_record = (
-            saved.codebook,
-            saved.history,
-            own or theirs,
-        )
+        if (shape := self.settings.map.shape) not in (None, saved.codebook.grid.shape):
+            raise InputError(f"The checkpoint's map is {saved.codebook.grid.shape}, not {shape}.")
+        if self._source and saved.backbone:
+            self._source = self._source.as_in(saved.backbone)
+        self.codebook, self.history, self._recorded = saved.codebook, saved.history, saved.backbone
+        self.run_record = self.run_record or saved.run
 
     @property
     def _optimizer(self) -> RuleOptimizer:
@@ -199,6 +223,8 @@ class SOMModule(pl.LightningModule):
         self._bar.update()
 
     def _log_errors(self, batch: Any, stage: str) -> None:
+        if not self.has_map and self.trainer.state.fn != "fit":
+            raise InputError("The module has no map yet. Fit it, or load it from a checkpoint.")
         # Before the first epoch, as in Lightning's sanity check, there is no map yet.
         if self.has_map and len(features := features_of(batch, self.model, self.device)):
             self._log(asdict(self.codebook.quality(features)), f"som/{stage}_", len(features))
@@ -208,11 +234,6 @@ class SOMModule(pl.LightningModule):
         self.log_dict(
             values, prog_bar=True, on_step=False, on_epoch=True, batch_size=images, sync_dist=True
         )
-
-
-def _tapped(network: nn.Module, layer: str | Tap, pool: str) -> tuple[Backbone, Tap]:
-    backbone = network if isinstance(network, Backbone) else Backbone.of(network)
-    return backbone, layer if isinstance(layer, Tap) else backbone.tap(layer, pool)
 
 
 class SheetModule(pl.LightningModule):

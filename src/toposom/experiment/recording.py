@@ -1,9 +1,11 @@
 """One run's course in its folder, its loggers and the terminal. Only this changes its record."""
 
 import math
+import os
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pytorch_lightning as pl
@@ -21,6 +23,7 @@ from toposom.report.scorecard import scorecard
 from toposom.report.tables import introduction, layer_caveat, motif_table, summary
 from toposom.run_folder import RunFolder
 from toposom.run_record import RunRecord, code_digest
+from toposom.storage import write_bytes
 from toposom.tracking import loggers
 from toposom.tracking.dashboard import logged_config
 
@@ -99,7 +102,7 @@ class Recording(ExitStack):
 
     def begin(self, trainer: pl.Trainer, inputs: Inputs) -> bool:
         """Whether there is work to do. Refuses a folder that holds another run's results."""
-        earlier = self.folder.earlier_run(self.record)
+        earlier = self._twin() or self.folder.earlier_run(self.record)
         if earlier and earlier.status == "complete":
             self._show("This run is already complete.")
             return False
@@ -125,6 +128,8 @@ class Recording(ExitStack):
         """Stores what was found. The folder is whole before any logger is waited for."""
         if not self.leads:
             return
+        if not evaluation.has_run:
+            raise InputError("The Trainer ran no step. Check its limits on batches and time.")
         results, history = evaluation.results, getattr(trainer.lightning_module, "history", None)
         logged = {key: float(value) for key, value in trainer.callback_metrics.items()}
         logged |= {f"som/{k}": v for k, v in history.final_errors.items()} if history else {}
@@ -143,6 +148,10 @@ class Recording(ExitStack):
             failures = self.record.failures | {"W&B": failure}
             self.record = replace(self.record, status="partial", failures=failures)
             self.folder.write_record(self.record)
+        if self._pointer:
+            write_bytes(
+                self._pointer, os.path.relpath(self.folder.path, self._pointer.parent).encode()
+            )
         for name, reason in self.record.skipped.items():
             notice(f"Skipped {name}: {reason}.")
         self._show("")
@@ -158,6 +167,26 @@ class Recording(ExitStack):
         found: Mapping[str, float | None] = self.folder.record().logged | self.folder.metrics()
         require_choice("optimized_metric", key, found)
         return math.nan if (value := found[key]) is None else float(value)
+
+    @property
+    def _pointer(self) -> Path | None:
+        """In a sweep, the file that says which of its folders holds this run."""
+        sweep = self.job.sweep_folder
+        return sweep and sweep / ".runs" / self.record.identity[:32]
+
+    def _twin(self) -> RunRecord | None:
+        """The same run, complete, under the name that it had when the sweep varied other keys."""
+        with suppress(OSError, InputError):
+            if self._pointer:
+                folder = RunFolder(
+                    (self._pointer.parent / self._pointer.read_text("utf-8")).resolve()
+                )
+                if (earlier := folder.earlier_run(self.record)) and earlier.status == "complete":
+                    self.folder, self._is_open = folder, False
+                    with suppress(OSError):  # Hydra has made it, and it may not be empty.
+                        self.job.folder.rmdir()
+                    return earlier
+        return None
 
     def _show(self, opening: str) -> None:
         report = self.folder.report

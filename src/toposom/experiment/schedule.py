@@ -5,7 +5,7 @@ from typing import Any
 
 import pytorch_lightning as pl
 
-from toposom.errors import InputError
+from toposom.errors import InputError, listed
 from toposom.som.fit import make_rule
 from toposom.som.learner import Rule
 
@@ -13,34 +13,35 @@ UNSET_EPOCHS = (-1, 1000)
 """What Lightning makes of a Trainer without max_epochs."""
 
 
-def scheduled(hparams: Mapping[str, Any], trainer: pl.Trainer) -> Rule:
-    """The module's rule, with a schedule that ends when the Trainer does."""
-    rule, limit = make_rule(hparams["rule"], **hparams["rule_settings"]), trainer.max_epochs
+def scheduled(rule: Rule, fixes_epochs: bool, trainer: pl.Trainer) -> Rule:
+    """The rule, with a schedule that ends when the Trainer does."""
+    limit = trainer.max_epochs
     if trainer.world_size > 1 and not rule.distributes:
         raise InputError(
-            f"The {hparams['rule']} rule cannot be shared among devices exactly. "
-            "Use rule=batch or trainer.devices=1."
+            "This rule cannot be shared among devices exactly. Use rule=batch or trainer.devices=1."
         )
     if trainer.precision not in ("32-true", "bf16-mixed"):
         raise InputError("A map is fitted in float32. Use precision 32-true, or bf16-mixed.")
     if limit is not None and limit > 0 and limit not in UNSET_EPOCHS:
-        if trainer.fast_dev_run or "epochs" not in hparams["rule_settings"]:  # type: ignore[attr-defined]
+        if trainer.fast_dev_run or not fixes_epochs:  # type: ignore[attr-defined]
             rule = rule.lasting(limit)
         elif limit != rule.total_epochs:
             raise InputError(
-                f"The rule's schedule has {rule.total_epochs} epochs, and the Trainer's max_epochs "
-                f"is {limit}. Set only one of them, or both alike."
+                f"The rule's schedule has {rule.total_epochs} epochs with any polish, and the "
+                f"Trainer's max_epochs is {limit}. Set only one of them, or both alike."
             )
     trainer.fit_loop.max_epochs = rule.total_epochs
     return rule
 
 
-def make_resumable(checkpoint: dict[str, Any]) -> None:
+def make_resumable(checkpoint: dict[str, Any], own: Mapping[str, Any]) -> None:
     """Refuses a checkpoint from which a fit cannot go on exactly, and migrates one of format 1."""
     if checkpoint.get("saved_in_mid_epoch"):
         raise InputError("A fit resumes only from a checkpoint that was saved at an epoch's end.")
+    hparams = checkpoint["hyper_parameters"]
+    if other := [f"{key}={hparams[key]!r}" for key in ("rule", "seed") if hparams[key] != own[key]]:
+        raise InputError(f"The checkpoint's fit has {listed(other)}. Resume with the same.")
     if "learner" in checkpoint["toposom"]:
-        hparams = checkpoint["hyper_parameters"]
         rule = make_rule(hparams["rule"], **(hparams["rule_settings"] or {}))
         progress = {"epochs": rule.total_epochs, "epochs_done": checkpoint["global_step"]}
         checkpoint["optimizer_states"] = [progress | {"learner": checkpoint["toposom"]["learner"]}]

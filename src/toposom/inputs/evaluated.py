@@ -40,9 +40,11 @@ class Evaluated:
     saved: SavedMap | None = None
 
 
-def with_sets_of_responses(config: EvaluateConfig) -> EvaluateConfig:
+def with_sets_of_responses(config: EvaluateConfig, job: HydraJob) -> EvaluateConfig:
     """Left at its default, `stimuli` means all sets of a file of responses."""
-    if config.responses and list(config.stimuli) == list(composed("evaluate", key="stimuli")):
+    if config.responses is None or "stimuli" in job.overrides:
+        return config
+    if list(config.stimuli) == list(composed("evaluate", key="stimuli")):
         sets = SavedResponses(read_arrays(config.responses), config.responses).sets
         return replace(config, stimuli=preset_sets(sets) or config.stimuli)
     return config

@@ -38,7 +38,8 @@ class SavedResponses:
 
     @property
     def digest(self) -> str:
-        return array_digest(as_array(self.arrays[key]) for key in sorted(self.arrays))
+        arrays = (as_array(self.arrays[key]) for key in sorted(self.arrays))
+        return array_digest(each.astype(str) if each.dtype.hasobject else each for each in arrays)
 
     def sheet(self) -> Sheet:
         return Sheet.at(_positions(self.arrays, self.origin))
@@ -66,6 +67,11 @@ class SavedResponses:
             )
         if spec.root is None and spec.source is None:
             images = labelled_set(name, spec, names)
+            if not (images.contrasts or images.properties or images.brain):
+                raise InputError(
+                    f"{where} has no two categories: its names, such as {names[0]!r}, lie in no "
+                    "different folders. Put each under its label, or give the set a manifest."
+                )
         else:
             images = load_stimulus_set(name, spec)
         values = values.reshape(len(names), units)[_rows_of(images, names, where)]

@@ -13,6 +13,7 @@ from scipy.spatial.distance import cdist
 from toposom.arrays import Array
 from toposom.sheet import Sheet, group_means
 
+GRID_NEIGHBORS = 8
 MAX_ANCHORS = 400
 """Distance profiles pair this many evenly spread units with all others, to stay linear in units."""
 MAX_TRANSPORT_CELLS = 625
@@ -25,11 +26,15 @@ def as_sheet(sheet: Sheet | Array) -> Sheet:
 def morans_i(values: Array, sheet: Sheet | Array) -> float:
     """How alike neighbors are: about 0 for scattered values, and near 1 for a smooth map."""
     sheet, defined = as_sheet(sheet), np.isfinite(values)
-    links = sheet.neighbor_sums(defined.astype(float))[defined].sum()
-    if not links or np.ptp(values[defined]) == 0:
+    counts = sheet.neighbor_sums(defined.astype(float))
+    # A unit in a crowd counts for no more than one of a grid, or dense parts would decide alone.
+    weights = defined * np.sqrt(GRID_NEIGHBORS / np.maximum(counts, GRID_NEIGHBORS))
+    links = weights @ sheet.neighbor_sums(weights)
+    if not links > 0 or np.ptp(values[defined]) == 0:
         return nan
     centered = np.where(defined, values - values[defined].mean(), 0)
-    return float(centered @ sheet.neighbor_sums(centered) / links / centered[defined].var())
+    products = (weights * centered) @ sheet.neighbor_sums(weights * centered)
+    return float(products / links / centered[defined].var())
 
 
 @dataclass(frozen=True, eq=False)

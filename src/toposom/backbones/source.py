@@ -1,0 +1,55 @@
+"""The backbone and layer behind a map's features, from a user or from a checkpoint."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+from torch import nn
+
+from toposom.backbones.backbone import Backbone, Tap
+from toposom.backbones.saved import describe_backbone, restore_backbone
+from toposom.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """`network` is the user's own module, if the backbone was made from one here."""
+
+    backbone: Backbone
+    tap: Tap
+    network: nn.Module | None = None
+
+    @classmethod
+    def of(
+        cls, given: nn.Module, layer: str | Tap, pool: str, preprocessing: Mapping[str, Any] | None
+    ) -> "Source":
+        backbone = (
+            given if isinstance(given, Backbone) else Backbone.of(given, **preprocessing or {})
+        )
+        tap = layer if isinstance(layer, Tap) else backbone.tap(layer, pool)
+        return cls(backbone, tap, None if backbone is given else given)
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """Those of `of` that would give the same again, in plain values."""
+        preprocessing = asdict(self.backbone.preprocessing)
+        return {"layer": self.tap.layer.name, "pool": self.tap.pool, "preprocessing": preprocessing}
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        return describe_backbone(self.backbone, self.tap)
+
+    def as_in(self, record: Mapping[str, Any]) -> "Source":
+        """For a checkpoint's map: a module gets the recorded weights, and others must have them."""
+        if self.network is not None and record["backbone"]["library"] == "module":
+            return Source(*restore_backbone(record, module=self.network), self.network)
+        theirs = record["weights_digest"], record["pool"], record["backbone"]["preprocessing"]
+        own = self.backbone.digest, self.tap.pool, self.arguments["preprocessing"]
+        # In format 1, `penultimate` may be what has another name now.
+        is_same_layer = record["layer"] == self.tap.layer.name or "layout" not in record
+        if own != theirs or not is_same_layer:
+            raise InputError(
+                "The checkpoint's map was fitted to other weights, layer, pool or preprocessing."
+            )
+        return self

@@ -21,6 +21,7 @@ defaults:
       - topography
       - activation
       - atlas
+      - thumbnails
       - synthesis
       - training
       - spatial_rsa

@@ -10,7 +10,7 @@ from toposom.analyses.findings import Findings, Skipped
 from toposom.analyses.running import ImageFile
 from toposom.arrays import as_array
 from toposom.data.decoding import WHITE, read_image
-from toposom.data.thumbnails import packed, thumbnails
+from toposom.data.thumbnails import cached_thumbnails, packed, thumbnail
 
 EXAMPLES = 4
 PIXELS = 224
@@ -20,8 +20,9 @@ PIXELS = 224
 def activation(evidence: Evidence, image: ImageFile | None = None) -> Findings:
     """`image` is any file. Without it, one image from each group of the first stimulus set."""
     if image is not None:
-        paths, background, model = [Path(image).expanduser()], WHITE, evidence.model
-        pixels = model.backbone.preprocessing.stimulus(read_image(paths[0]), background)
+        paths, model = [Path(image).expanduser()], evidence.model
+        pixels = model.backbone.preprocessing.stimulus(read_image(paths[0]), WHITE)
+        files = [thumbnail(paths[0], WHITE, PIXELS)]
         with torch.no_grad():
             responses = model(pixels[None].to(evidence.device) / 255).flatten(1)
     else:
@@ -29,12 +30,13 @@ def activation(evidence: Evidence, image: ImageFile | None = None) -> Findings:
         if not images.has_files:
             raise Skipped(f"it needs the image files of {images.name}")
         rows = np.sort(np.unique(images.groups, return_index=True)[1])[:EXAMPLES].tolist()
-        paths, background = [images.paths[row] for row in rows], images.background
+        paths = [images.paths[row] for row in rows]
+        files = cached_thumbnails(images, np.array(rows), PIXELS)
         responses = evidence.responses(images.name)[rows]
     findings = Findings()
     findings.about("activation").keep(
         responses=evidence.sheet.shaped(as_array(responses)),
         images=np.array([path.name for path in paths]),
-        thumbnails=packed(thumbnails(paths, background, PIXELS)),
+        webp=packed(files),
     )
     return findings

@@ -9,10 +9,12 @@ from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings, Skipped
 from toposom.arrays import Array, as_array, as_tensor
 from toposom.data.image_set import ImageSet
-from toposom.data.thumbnails import packed, thumbnails
+from toposom.data.thumbnails import SIZE, cached_thumbnails, decoded, packed
+from toposom.plots.raster import unit_picture
 from toposom.som.rows import blocks
 
-ATLAS_PIXELS = 1120
+MOST_TILES, IRREGULAR_TILES = 50, 20
+"""Along the longer side."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +26,8 @@ class BestImages:
 
     def thumbnails(self, rows: Array, size: int) -> Array:
         """(rows, size, size, 3)."""
-        return thumbnails([self.images.paths[row] for row in rows], self.images.background, size)
+        files = cached_thumbnails(self.images, rows)
+        return np.stack([np.asarray(decoded(file).resize((size, size))) for file in files])
 
 
 @torch.no_grad()
@@ -47,13 +50,15 @@ def best_images(evidence: Evidence) -> BestImages:
 @needs("sheet")
 def atlas(evidence: Evidence) -> Findings:
     best, sheet = best_images(evidence), evidence.sheet
-    distinct, tile = np.unique(best.rows, return_inverse=True)
-    size = min(128, max(8, ATLAS_PIXELS // max(sheet.shape or (20, 20))))
+    units = unit_picture(sheet, MOST_TILES if sheet.shape else IRREGULAR_TILES)
+    shown = np.unique(best.rows[units[units >= 0]])
+    tile = np.where(units >= 0, np.searchsorted(shown, best.rows[units]), -1)
+    size = SIZE if max(units.shape) > 10 else 2 * SIZE
     findings = Findings()
     findings.about("atlas").keep(
         best_image=sheet.shaped(np.array(best.images.files)[best.rows]),
         set=np.array(best.images.name),
-        tile=sheet.shaped(tile),
-        thumbnails=packed(best.thumbnails(distinct, size)),
+        tile=tile.astype(np.int16),
+        webp=packed(cached_thumbnails(best.images, shown, size)),
     )
     return findings

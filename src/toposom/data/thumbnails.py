@@ -1,39 +1,64 @@
-"""Small copies of images, packed into one JPEG so that a run can be drawn without its sets."""
+"""Small WebP copies of images, which a run keeps so that it can be drawn without its sets."""
 
 import io
-from collections.abc import Sequence
-from math import ceil, sqrt
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from toposom.arrays import Array
 from toposom.data.decoding import Color, read_image
+from toposom.data.image_set import ImageSet
+from toposom.folders import cache_folder
+from toposom.progress import progress
+from toposom.storage import atomic_write, value_digest
+
+SIZE = 56
+QUALITY = 60
 
 
-def thumbnails(paths: Sequence[Path], background: Color, size: int) -> Array:
-    """(images, size, size, 3) bytes, each image padded to a square."""
-    padded = (
-        ImageOps.pad(read_image(p, background), (size, size), color=background) for p in paths
-    )
-    return np.stack([np.asarray(image) for image in padded])
-
-
-def packed(tiles: Array) -> Array:
-    """The bytes of a JPEG file that holds (images, size, size, 3) tiles in a square, row by row."""
-    side, size = ceil(sqrt(len(tiles))), tiles.shape[1]
-    square = np.resize(tiles, (side, side, size, size, 3)).swapaxes(1, 2)
+def thumbnail(path: Path, background: Color, size: int) -> bytes:
+    """A WebP file of the image, padded to a square."""
     file = io.BytesIO()
-    Image.fromarray(square.reshape(side * size, side * size, 3)).save(file, "JPEG", quality=85)
-    return np.frombuffer(file.getvalue(), dtype=np.uint8)
+    image = read_image(path, background)
+    image.thumbnail((size, size))  # Faster than `pad` alone.
+    square = ImageOps.pad(image, (size, size), color=background)
+    Image.fromarray(np.asarray(square)).save(file, "WEBP", quality=QUALITY)  # Without metadata.
+    return file.getvalue()
 
 
-def unpacked(content: Array, count: int) -> Array:
-    """Undo `packed`, for `count` tiles."""
-    side = ceil(sqrt(count))
-    square = np.asarray(Image.open(io.BytesIO(content.tobytes()), formats=["JPEG"]))
-    size = len(square) // side
-    return (
-        square.reshape(side, size, side, size, 3).swapaxes(1, 2).reshape(-1, size, size, 3)[:count]
-    )
+def cached_thumbnails(images: ImageSet, rows: Array, size: int = SIZE) -> list[bytes]:
+    """Those of the images at `rows`. Only what no earlier run asked for is decoded."""
+    key = value_digest([images.digest, images.background, size, QUALITY])
+    path, known = cache_folder("pixels") / f"{key}.npz", dict[int, bytes]()
+    with suppress(OSError, ValueError, EOFError, BadZipFile), path.open("rb") as file:
+        stored = np.load(file)
+        known = dict(zip(stored["rows"].tolist(), unpacked(stored["webp"]), strict=True))
+    if new := sorted(set(rows.tolist()) - set(known)):
+        with ThreadPoolExecutor() as pool:
+            made = pool.map(lambda row: thumbnail(images.paths[row], images.background, size), new)
+            known |= zip(new, progress(made, "Thumbnails", "image", total=len(new)), strict=True)
+        with suppress(PermissionError), atomic_write(path) as written:
+            np.savez(written, rows=list(known), webp=packed(known.values()))
+    return [known[row] for row in rows.tolist()]
+
+
+def packed(files: Iterable[bytes]) -> Array:
+    """WebP files end to end, as one array of bytes."""
+    return np.frombuffer(b"".join(files), dtype=np.uint8)
+
+
+def unpacked(content: Array) -> list[bytes]:
+    """Undo `packed`. A WebP file gives its own length in its second four bytes."""
+    stream, files = io.BytesIO(content.tobytes()), []
+    while header := stream.read(8):
+        files.append(header + stream.read(int.from_bytes(header[4:], "little")))
+    return files
+
+
+def decoded(file: bytes) -> Image.Image:
+    return Image.open(io.BytesIO(file), formats=["WEBP"]).convert("RGB")

@@ -22,6 +22,14 @@ def picture(sheet: Sheet, stored: Array, pixels: int = PIXELS) -> Array:
     return np.ma.masked_array(sheet.flat(stored)[units], units < 0)
 
 
+def unit_picture(sheet: Sheet, most: int) -> Array:
+    """(height, width) of live units' numbers, or −1, with at `most` so many pixels a side."""
+    if not sheet.shape:
+        return nearest_units(sheet, most)
+    step = -(-max(sheet.shape) // most)
+    return sheet.shaped(np.arange(sheet.units))[::step, ::step]
+
+
 @lru_cache(maxsize=8)
 def nearest_units(sheet: Sheet, pixels: int) -> Array:
     """(height, width) of live units' numbers, or −1, with `pixels` along the longer side."""

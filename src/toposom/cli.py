@@ -4,10 +4,12 @@ import argparse
 import shutil
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from toposom.data.catalog import CATALOG
 from toposom.errors import InputError, explained, require_choice
@@ -19,9 +21,19 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options = vars(_parser().parse_args(arguments))
     prepare_process()
     try:
-        options.pop("command")(**options)
+        with _look(options):
+            options.pop("command")(**options)
     except (InputError, OSError) as error:
         sys.exit(f"Error: {explained(error)}")
+
+
+def _look(options: dict[str, Any]) -> AbstractContextManager[None]:
+    """Takes out the options of the commands that draw."""
+    if "style" not in options:
+        return nullcontext()
+    from toposom.plots.style import as_asked
+
+    return as_asked(*map(options.pop, ("style", "format", "dpi")))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -47,6 +59,11 @@ def _parser() -> argparse.ArgumentParser:
     repeated("--label", nargs=2, metavar=("OLD", "NEW"), help="rename a model; repeatable")
     sub["compare"].add_argument("--wandb", action="store_true", help="also log it, in WANDB_MODE")
     sub["report"].add_argument("runs", nargs="+", type=Path, metavar="RUN")
+    for name in ("compare", "report"):
+        look = sub[name].add_argument
+        look("--format", choices=("pdf", "tiff"), help="of figures, beside PNG and SVG")
+        look("--dpi", type=int, help="of figures; default: 150")
+        look("--style", help="a Matplotlib style's name or file")
     sub["layers"].add_argument("backbone", metavar="BACKBONE", help="a preset, or a timm model")
     sub["layers"].add_argument("overrides", nargs="*", help="such as backbone.name=vgg19")
     sub["fetch"].add_argument("sets", nargs="+", metavar="SET", help=f"{', '.join(CATALOG)} or all")
@@ -126,7 +143,7 @@ def cache(clear: bool) -> None:
     parts = {
         "fits": "unfinished fits",
         "rendered": "drawn image sets",
-        "pixels": "digests of decoded images",
+        "pixels": "thumbnails and digests of decoded images",
         "weights": "downloaded weights",
     }
     if clear:

@@ -1,1 +1,4 @@
-"""Pure functions from arrays to Matplotlib figures."""
+"""Pure functions from arrays to Matplotlib figures.
+
+But for `raster`, they import neither torch nor SciPy, so that a second process starts quickly.
+"""

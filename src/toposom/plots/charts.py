@@ -4,20 +4,25 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from matplotlib import rcParams
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from mpl_toolkits.mplot3d import Axes3D
 
-from toposom.arrays import Array
-from toposom.plots.canvas import chart_panels, colors_of, set_title
+from toposom.plots.canvas import Target, chart_panels, colors_of, panels, row_ends, set_title
+from toposom.plots.style import shortened
+
+MOST_BARS = 300
+VIEW = np.array([[0.87, -0.25], [0.5, 0.43], [0, 0.87]])
+"""From three dimensions onto the page."""
 
 
 @dataclass(frozen=True, eq=False)
 class Curve:
     name: str
-    x: Array
-    y: Array
-    band: tuple[Array, Array] | None = None
+    x: np.ndarray
+    y: np.ndarray
+    band: tuple[np.ndarray, np.ndarray] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,18 +39,18 @@ class Chart:
     """Whether to draw a line at y = 0."""
 
 
-def line_charts(charts: Sequence[Chart], columns: int = 3) -> Figure:
+def line_charts(charts: Sequence[Chart], columns: int = 3, into: Target = None) -> Figure:
     """The charts of a row share one legend."""
     named = any(chart.x_names for chart in charts)
     keyed = any(len(chart.curves) > 1 or chart.ceiling for chart in charts)
     margins = {"below": 0.7 if named else 0.48, "right": 1.25 if keyed else 0.15}
-    figure, axes = chart_panels(len(charts), columns, **margins)
-    right_edge = max(panel.get_position().x1 for panel in axes)
+    figure, axes = chart_panels(len(charts), columns, into=into, **margins)
     for panel, chart in zip(axes, charts, strict=True):
         colors = colors_of([curve.name for curve in chart.curves])
         for curve, color in zip(chart.curves, colors, strict=True):
             marker = "o" if len(curve.x) < 10 else None
-            panel.plot(curve.x, curve.y, color=color, label=curve.name, marker=marker, ms=3, lw=1.2)
+            label = shortened(curve.name, 16)
+            panel.plot(curve.x, curve.y, color=color, label=label, marker=marker, ms=3, lw=1.2)
             if curve.band is not None:
                 panel.fill_between(curve.x, *curve.band, color=color, alpha=0.18, linewidth=0)
         if chart.ceiling is not None and np.isfinite(chart.ceiling).all():
@@ -57,64 +62,63 @@ def line_charts(charts: Sequence[Chart], columns: int = 3) -> Figure:
         if chart.zero:
             panel.axhline(0, color="0.6", linewidth=0.6, linestyle="--")
         if chart.x_names:
-            panel.set_xticks(range(len(chart.x_names)), chart.x_names, rotation=30, ha="right")
+            _name_ticks(panel, chart.x_names)
         elif chart.curves and chart.curves[0].x.dtype.kind == "i":
             panel.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-        if keyed and panel.get_position().x1 == right_edge:
+        if keyed and panel in row_ends(axes):
             panel.legend(loc="upper left", bbox_to_anchor=(1, 1))
         set_title(panel, chart.title)
         panel.set(xlabel=chart.x_label, ylabel=chart.y_label)
     return figure
 
 
-def sorted_responses(profiles: Mapping[str, Mapping[str, Array]]) -> Figure:
-    """For each titled unit, its responses to the images of each condition, highest first."""
-    figure, axes = chart_panels(len(profiles), 2, size=(3, 1.3))
+def sorted_responses(
+    profiles: Mapping[str, Mapping[str, np.ndarray]], into: Target = None
+) -> Figure:
+    """For each titled unit, its responses to the images of two conditions, highest first."""
+    figure, axes = chart_panels(len(profiles), size=(1.95, 1.1), left=0.5, below=0.25, into=into)
     for panel, (title, conditions) in zip(axes, profiles.items(), strict=True):
-        values = np.concatenate(list(conditions.values()))
-        owner = np.repeat(range(len(conditions)), [len(each) for each in conditions.values()])
-        order = np.argsort(-values)
-        for number, (name, color) in enumerate(
-            zip(conditions, colors_of([*conditions]), strict=True)
-        ):
+        # Thinned one by one, so that a rare condition stays in sight.
+        kept = [np.sort(each)[:: -len(each) // MOST_BARS] for each in conditions.values()]
+        values, owner = np.concatenate(kept), np.repeat(range(len(kept)), list(map(len, kept)))
+        order, names = np.argsort(-values), [shortened(name, 20) for name in conditions]
+        for number, color in enumerate(colors_of([*conditions])):
             heights = np.where(owner[order] == number, values[order], 0)
-            panel.fill_between(
-                range(len(order)), heights, step="mid", color=color, label=name, lw=0
-            )
-        panel.legend(loc="upper right", ncols=2)
+            panel.fill_between(range(len(order)), heights, step="mid", color=color, lw=0)
+        panel.legend(panel.collections, names, loc="upper right", handlelength=1, borderpad=0)
         set_title(panel, title)
-        panel.set(xlabel="images, by response", ylabel="response")
+        panel.set(xlabel="images, by response", ylabel="response", xticks=[])
     return figure
 
 
-def mean_bars(units: Mapping[str, Mapping[str, Array]]) -> Figure:
+def mean_bars(units: Mapping[str, Mapping[str, np.ndarray]], into: Target = None) -> Figure:
     """For each titled unit, the mean response to each condition, with its standard error."""
-    figure, axes = chart_panels(len(units), below=0.62)
+    figure, axes = chart_panels(len(units), below=0.62, into=into)
     for panel, (title, conditions) in zip(axes, units.items(), strict=True):
         means = [each.mean() for each in conditions.values()]
         errors = [each.std() / np.sqrt(max(1, len(each) - 1)) for each in conditions.values()]
-        panel.bar(range(len(means)), means, yerr=errors, color=colors_of([*conditions]))
-        panel.set_xticks(range(len(means)), [*conditions], rotation=30, ha="right")
+        colors = {"color": colors_of([*conditions]), "ecolor": rcParams["text.color"]}
+        panel.bar(range(len(means)), means, yerr=errors, **colors)
+        _name_ticks(panel, [*conditions])
         panel.set_ylabel("mean response")
         set_title(panel, title)
     return figure
 
 
-def sheet_stages(cloud: Array, sheets: Mapping[str, Array]) -> Figure:
-    """(rows, cols, 3) sheets among (images, 3) points."""
-    figure, axes = chart_panels(
-        len(sheets), 4, size=(1.7, 1.7), left=0.3, below=0.15, right=0.35, projection="3d"
-    )
+def sheet_stages(
+    cloud: np.ndarray, sheets: Mapping[str, np.ndarray], into: Target = None
+) -> Figure:
+    """(rows, cols, 3) sheets among (images, 3) points, seen at a slant."""
+    figure, axes = panels(len(sheets), into=into)
     for panel, (title, sheet) in zip(axes, sheets.items(), strict=True):
-        _draw_stage(panel, cloud, sheet)
+        panel.plot(*(cloud @ VIEW).T, ".", color="#1b8a3f", markersize=1.5, alpha=0.5)
+        for lines in (sheet @ VIEW, sheet.swapaxes(0, 1) @ VIEW):
+            broken = np.pad(lines, [(0, 0), (0, 1), (0, 0)], constant_values=np.nan)
+            panel.plot(*broken.reshape(-1, 2).T, color=rcParams["text.color"], linewidth=0.35)
+        panel.set_axis_off()
         set_title(panel, title)
     return figure
 
 
-def _draw_stage(panel: Axes3D, cloud: Array, sheet: Array) -> None:
-    panel.plot(*cloud.T, ".", color="#1b8a3f", markersize=1.5, alpha=0.5)
-    panel.plot_wireframe(*np.moveaxis(sheet, -1, 0), color="black", linewidth=0.35)
-    for number, axis in enumerate((panel.xaxis, panel.yaxis, panel.zaxis), start=1):
-        axis.set_ticks([])
-        axis.set_label_text(f"PC {number}")
-        axis.labelpad = -14
+def _name_ticks(panel: Axes, names: Sequence[str]) -> None:
+    panel.set_xticks(range(len(names)), [shortened(n, 16) for n in names], rotation=30, ha="right")

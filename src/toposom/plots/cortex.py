@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from toposom.arrays import Array
-from toposom.plots.canvas import colors_of, set_title, show
+from toposom.plots.canvas import Target, colors_of, placed, set_title, show
 
 PIXELS = 240
 STRIPE = 4
@@ -23,58 +23,44 @@ class Comparison:
     """One place along a chart."""
 
     name: str
-    people: Array
-    model: Array
+    people: np.ndarray
+    model: np.ndarray
     """Its value, and the ends of its interval."""
 
 
 def regions_and_scores(
-    model: Array,
-    people: Mapping[str, Array],
+    model: np.ndarray,
+    people: Mapping[str, np.ndarray],
     names: Sequence[str],
     separations: Sequence[Comparison],
     geometry: Sequence[Comparison],
+    into: Target = None,
 ) -> Figure:
     """`model` and `people` are (regions, rows, cols), masked where there is no tissue."""
-    figure, colors = Figure((7.6, 5.6)), colors_of(names)
-    columns = -(-len(people) // 2)
-    above = figure.add_gridspec(
-        2,
-        columns + 1,
-        left=0.03,
-        right=0.98,
-        top=0.94,
-        bottom=0.5,
-        hspace=0.25,
-        wspace=0.1,
-        width_ratios=[0.65 * columns] + [1] * columns,
-    )
-    show(figure.add_subplot(above[:, 0]), _striped(model, colors), "the model")
-    for place, (title, regions) in enumerate(people.items()):
-        panel = figure.add_subplot(above[place // columns, 1 + place % columns])
+    colors, columns = colors_of(names), -(-len(people) // 2)
+    places, wide = (divmod(place, columns) for place in range(len(people))), 4.7 / columns
+    boxes = [(2.9 + c * wide, 4.25 - 1.35 * r, wide - 0.15, 1.1) for r, c in places]
+    boxes = [(0.2, 2.9, 2.45, 2.45), *boxes, (0.6, 0.45, 4.3, 1.75), (5.6, 0.45, 1.85, 1.75)]
+    figure, (sheet, *brains, left, right) = placed((7.6, 5.6), boxes, into)
+    show(sheet, _striped(model, colors), "the model")
+    for panel, (title, regions) in zip(brains, people.items(), strict=True):
         show(panel, _striped(regions, colors), title)
     patches = [Patch(color=color, label=name) for name, color in zip(names, colors, strict=True)]
-    figure.legend(handles=patches, loc="center", bbox_to_anchor=(0.5, 0.47), ncols=len(names))
-    left, right = figure.subplots(
-        1,
-        2,
-        width_ratios=[3, 1.3],
-        gridspec_kw={"left": 0.08, "right": 0.98, "top": 0.39, "bottom": 0.08, "wspace": 0.25},
-    )
+    left.legend(handles=patches, loc="lower left", bbox_to_anchor=(-0.1, 1.2), ncols=len(names))
     _compare(left, separations, "Layout", "separation", "hemispheres")
     _compare(right, geometry, "Geometry", "Spearman ρ", "subjects")
     return figure
 
 
-def _striped(regions: Array, colors: Sequence[str]) -> Array:
-    """An RGB picture, in which the regions that share a place take turns."""
+def _striped(regions: np.ndarray, colors: Sequence[str]) -> np.ndarray:
+    """An RGBA picture, in which the regions that share a place take turns."""
     scale = -(-PIXELS // max(regions.shape[1:]))
     large = regions.repeat(scale, 1).repeat(scale, 2)
     inside = np.ma.filled(large, False)
     turn = np.indices(inside.shape[1:]).sum(0) // STRIPE % np.maximum(inside.sum(0), 1)
-    palette = np.array([to_rgb(color) for color in (*colors, GRAY)])
+    palette = np.array([to_rgba(color) for color in (*colors, GRAY)])
     picture = palette[(inside.cumsum(0) <= turn).sum(0)]
-    picture[np.ma.getmaskarray(large)[0]] = 1
+    picture[np.ma.getmaskarray(large)[0]] = 0
     return picture
 
 
@@ -82,8 +68,8 @@ def _compare(panel: Axes, places: Sequence[Comparison], title: str, label: str, 
     for x, each in enumerate(places):
         spread = x - 0.1 + np.linspace(-0.08, 0.08, len(each.people))
         panel.plot(spread, each.people, "o", color="0.6", ms=3)
-        panel.vlines(x + 0.15, *each.model[1:], color="black", linewidth=1)
-        panel.plot(x + 0.15, each.model[0], "D", color="black", ms=4)
+        panel.vlines(x + 0.15, *each.model[1:], color=rcParams["text.color"], linewidth=1)
+        panel.plot(x + 0.15, each.model[0], "D", color=rcParams["text.color"], ms=4)
     panel.axhline(0, color="0.6", linewidth=0.6, linestyle="--")
     panel.set_xticks(range(len(places)), [each.name for each in places])
     panel.set(ylabel=label, xlim=(-0.5, len(places) - 0.5))

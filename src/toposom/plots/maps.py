@@ -9,120 +9,159 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.image import BboxImage
-from matplotlib.transforms import Bbox, BboxTransformTo, ScaledTranslation, TransformedBbox
+from matplotlib.transforms import (
+    Affine2D,
+    Bbox,
+    BboxTransformTo,
+    ScaledTranslation,
+    TransformedBbox,
+)
 
-from toposom.arrays import Array
-from toposom.plots.canvas import UNDEFINED, color_bar, colors_of, largest, map_size, panels, show
+from toposom.plots.canvas import (
+    UNDEFINED,
+    Target,
+    color_bar,
+    colors_of,
+    largest,
+    letters_across,
+    map_size,
+    panels,
+    show,
+)
+from toposom.plots.style import breadth, shortened, text_scale
 
 _GRAY = np.array([0.88, 0.88, 0.88])
 _KEY_ROW = 0.125
+SIGNED = "RdBu_r"
 
 
 @dataclass(frozen=True, eq=False)
 class PreferenceMap:
     title: str
     conditions: Sequence[str]
-    preferred: Array
-    lead: Array
-    outline: Array | None = None
+    preferred: np.ndarray
+    lead: np.ndarray
+    outline: np.ndarray | None = None
     """Units to draw a line around."""
 
 
-def preference_maps(maps: Sequence[PreferenceMap], columns: int = 4) -> Figure:
+@dataclass(frozen=True, eq=False)
+class SignedMap:
+    title: str
+    values: np.ndarray
+    ends: tuple[str, str] | None = None
+    """What red and blue stand for."""
+    outline: np.ndarray | None = None
+
+
+def preference_maps(
+    maps: Sequence[PreferenceMap], columns: int = 4, longer: float = 1.7, into: Target = None
+) -> Figure:
     """Gray to the preferred condition's color, with one limit for all: their 99th percentile."""
-    limit = largest(np.nanquantile([np.ma.compressed(each.lead) for each in maps], 0.99))
+    limit = lead_limit([each.lead for each in maps])
     key_height = _KEY_ROW * max(len(each.conditions) for each in maps)
-    size = map_size(maps[0].lead.shape)
-    figure, axes = panels(len(maps), columns, size, below=key_height + 0.4)
+    size = map_size(maps[0].lead.shape, longer)
+    figure, axes = panels(len(maps), columns, size, below=key_height + 0.25, into=into)
     for panel, each in zip(axes, maps, strict=True):
         colors = np.array([to_rgb(color) for color in colors_of(each.conditions)])
         lead = np.asarray(each.lead)
-        picture = _blend(colors[np.asarray(each.preferred)], np.minimum(lead / limit, 1))
-        picture[np.isnan(lead)], picture[np.ma.getmaskarray(each.lead)] = to_rgb(UNDEFINED), 1
-        show(panel, picture, each.title)
+        picture = blend(colors[np.asarray(each.preferred)], np.minimum(lead / limit, 1))
+        picture[np.isnan(lead)] = to_rgb(UNDEFINED)
+        show(panel, np.dstack([picture, ~np.ma.getmaskarray(each.lead)]), each.title)
         if each.outline is not None:
             outline(panel, each.outline, "black")
-        _color_key(panel, each.conditions, colors, limit)
+        _color_key(
+            panel, each.conditions, blend(colors[:, None], np.linspace(0, 1, 32)[None]), limit
+        )
     return figure
 
 
-def signed_maps(
-    maps: Mapping[str, Array],
-    label: str,
-    outlines: Mapping[str, Array] | None = None,
-    columns: int = 4,
-) -> Figure:
+def lead_limit(leads: Sequence[np.ndarray]) -> float:
+    """The lead that gets a condition's full color."""
+    return largest(np.nanquantile([np.ma.compressed(each) for each in leads], 0.99))
+
+
+def signed_maps(maps: Sequence[SignedMap], label: str, into: Target = None) -> Figure:
     """Blue below zero and red above, with one limit for all maps."""
-    limit = largest(list(maps.values()))
-    size = map_size(next(iter(maps.values())).shape)
-    figure, axes = panels(len(maps), columns, size, right=0.85)
-    for panel, (title, values) in zip(axes, maps.items(), strict=True):
-        image = show(panel, values, title, cmap="RdBu_r", vmin=-limit, vmax=limit)
-        if outlines:
-            outline(panel, outlines[title], "black")
-    color_bar(axes[0], image, label)
+    limit = largest([each.values for each in maps])
+    size, below = map_size(maps[0].values.shape), 0.1 + 2 * _KEY_ROW * bool(maps[0].ends)
+    figure, axes = panels(len(maps), 4, size, below=below, right=0.85, into=into)
+    for panel, each in zip(axes, maps, strict=True):
+        image = show(panel, each.values, each.title, cmap=SIGNED, vmin=-limit, vmax=limit)
+        if each.outline is not None:
+            outline(panel, each.outline, "black")
+        if each.ends:
+            _color_key(panel, each.ends, image.cmap(np.array([[0.9], [0.1]])))
+    color_bar(axes, image, label)
     return figure
 
 
 def map_table(
-    maps: Mapping[str, Mapping[str, Array]],
+    maps: Mapping[str, Mapping[str, np.ndarray]],
     label: str,
-    outlines: Mapping[str, Mapping[str, Array]] | None = None,
+    outlines: Mapping[str, Mapping[str, np.ndarray]] | None = None,
     interpolation: str = "none",
+    into: Target = None,
 ) -> Figure:
     """Signed maps by row name and column name, with one limit for all."""
     columns = list(dict.fromkeys(column for row in maps.values() for column in row))
     limit = max(largest(values) for row in maps.values() for values in row.values())
-    figure, axes = panels(len(maps) * len(columns), len(columns), (1.5, 1.5), right=0.85)
+    figure, axes = panels(len(maps) * len(columns), len(columns), (1.5, 1.5), right=0.85, into=into)
     cells = ((row, column) for row in maps for column in columns)
     for panel, (row, column) in zip(axes, cells, strict=True):
         if column not in maps[row]:
             panel.set_axis_off()
             continue
         limits = {"vmin": -limit, "vmax": limit, "interpolation": interpolation}
-        image = show(panel, maps[row][column], f"{column}\n{row}", cmap="RdBu_r", **limits)
+        image = show(panel, maps[row][column], f"{column}\n{row}", cmap=SIGNED, **limits)
         if outlines:
             outline(panel, outlines[row][column], "black")
-    color_bar(axes[0], image, label)
+    color_bar(axes, image, label)
     return figure
 
 
-def labelled_matrix(values: Array, names: Sequence[str], label: str) -> Figure:
+def labelled_matrix(values: np.ndarray, names: Sequence[str], label: str) -> Figure:
     """A symmetric matrix of correlations, with its values written in."""
-    side, margin = max(1.7, 0.36 * len(names)), min(3, 0.25 + 0.062 * max(map(len, names)))
+    side, margin = max(1.7, 0.36 * len(names)), min(3, 0.25 + 0.062 * max(map(breadth, names)))
     figure, (panel,) = panels(1, size=(side, side), left=margin, below=0.8 * margin, right=0.85)
-    color_bar(panel, show(panel, values, cmap="RdBu_r", vmin=-1, vmax=1), label)
+    color_bar([panel], show(panel, values, cmap=SIGNED, vmin=-1, vmax=1), label)
     panel.set_axis_on()
     panel.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
     panel.set_yticks(range(len(names)), names)
     for row, col in np.argwhere(np.isfinite(values)):
         color = "white" if abs(values[row, col]) > 0.6 else "black"
-        panel.text(col, row, f"{values[row, col]:.2f}", ha="center", va="center", size=7, c=color)
+        panel.text(
+            col, row, f"{values[row, col]:.2f}", ha="center", va="center", size="small", c=color
+        )
     return figure
 
 
 def activation_maps(
-    titles: Sequence[str], pictures: Sequence[Array], maps: Sequence[Array]
+    titles: Sequence[str],
+    pictures: Sequence[np.ndarray],
+    maps: Sequence[np.ndarray],
+    into: Target = None,
 ) -> Figure:
     """Each picture above its (rows, cols) responses."""
-    figure, axes = panels(2 * len(maps), len(maps), (1.5, 1.5), right=0.85)
+    figure, axes = panels(2 * len(maps), len(maps), (1.5, 1.5), right=0.85, into=into)
     for place, title in enumerate(titles):
         show(axes[place], pictures[place], title, interpolation="antialiased")
         limits = {"vmin": np.nanmin(np.asarray(maps)), "vmax": np.nanmax(np.asarray(maps))}
         image = show(axes[len(maps) + place], maps[place], cmap="viridis", **limits)
-    color_bar(axes[-1], image, "response")
+    color_bar(axes[-1:], image, "response")
     return figure
 
 
-def mosaic(tiles: Array, title: str) -> Figure:
-    """(rows, cols, size, size, 3) pictures, laid out as their units are."""
-    rows, cols, size = tiles.shape[:3]
-    figure, (panel,) = panels(1, size=map_size((rows, cols), 7.5))
-    show(panel, tiles.swapaxes(1, 2).reshape(rows * size, cols * size, 3), title)
+def mosaic(tiles: np.ndarray, into: Target = None) -> Figure:
+    """(rows, cols, height, width, 3) pictures, laid out as their units are."""
+    rows, cols, high, wide = tiles.shape[:4]
+    picture = tiles.swapaxes(1, 2).reshape(rows * high, cols * wide, 3)
+    figure, (panel,) = panels(1, size=map_size(picture.shape[:2], 7.5), into=into)
+    show(panel, picture)
     return figure
 
 
-def outline(axes: Axes, region: Array, color: str) -> None:
+def outline(axes: Axes, region: np.ndarray, color: str) -> None:
     """A line along the edges of the cells in `region`."""
     padded = np.pad(np.ma.filled(region, False), 1)
     across = [((c - 1, r), (c, r)) for r, c in np.argwhere(np.diff(padded, axis=0))]
@@ -131,26 +170,29 @@ def outline(axes: Axes, region: Array, color: str) -> None:
     # One broken line draws much faster than a line for each edge.
     line = np.concatenate([edges, np.full((len(edges), 1, 2), np.nan)], 1).reshape(-1, 2)
     # Around thousands of scattered units, a line of full width would hide the map.
-    width = 0.6 / max(1, len(edges) / max(region.shape) / 12)
+    width = 0.6 / max(1, len(edges) / min(max(region.shape), 100) / 12)
     axes.plot(*line.T, color=color, linewidth=width, scalex=False, scaley=False)
 
 
-def _blend(colors: Array, strength: Array) -> Array:
+def blend(colors: np.ndarray, strength: np.ndarray) -> np.ndarray:
+    """From gray at a `strength` of 0 to the (..., 3) `colors` at 1."""
     return np.clip(_GRAY + (colors - _GRAY) * strength[..., None], 0, 1)
 
 
-def _color_key(under: Axes, names: Sequence[str], colors: Array, limit: float) -> None:
+def _color_key(under: Axes, names: Sequence[str], swatches: np.ndarray, limit: float = 0) -> None:
+    """A row of `swatches` for each name, which reach from a lead of 0 to the `limit`, if any."""
     # Drawn in inches from the map's lower left corner: axes of its own would be slow to make.
-    inches = under.figure.dpi_scale_trans + ScaledTranslation(0, 0, BboxTransformTo(under.bbox))
-    top, width = -0.06, 0.6
+    corner = ScaledTranslation(0, 0, BboxTransformTo(under.bbox))
+    inches = Affine2D().scale(text_scale()) + under.figure.dpi_scale_trans + corner
+    top, width = -0.06, 0.45 if limit else _KEY_ROW
     bottom = top - _KEY_ROW * len(names)
     box = TransformedBbox(Bbox([[0, bottom], [width, top]]), inches)
     ramps = BboxImage(box, interpolation="nearest", clip_on=False)
-    ramps.set_data(_blend(colors[:, None], np.linspace(0, 1, 32)[None]))
+    ramps.set_data(swatches)
     under.add_artist(ramps)
-    write = partial(under.text, transform=inches, size=7, va="center")
+    write = partial(under.text, transform=inches, size="small", va="center")
+    most = max(6, int(1.15 * letters_across(under) - 18 * width))
     for row, name in enumerate(names):
-        write(width + 0.04, top - _KEY_ROW * (row + 0.5), name[:17] + "…" * (len(name) > 17))
-    write(0, bottom - 0.09, "0")
-    write(width, bottom - 0.09, f"≥{limit:.3g}", ha="right")
-    write(0, bottom - 0.22, "lead in mean response")
+        write(width + 0.04, top - _KEY_ROW * (row + 0.5), shortened(name, most))
+    if limit:
+        write(0, bottom - 0.09, f"lead of 0 to {limit:.3g}")

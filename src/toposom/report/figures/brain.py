@@ -9,9 +9,9 @@ from toposom.arrays import Array
 from toposom.metrics.inference import ALPHA, t_interval
 from toposom.plots.canvas import Plot
 from toposom.plots.charts import Chart, Curve, line_charts
-from toposom.plots.geometry import rdms_and_embeddings
-from toposom.plots.maps import map_table, signed_maps
-from toposom.report.figures.sheets import map_of, pictured, shown
+from toposom.plots.maps import SignedMap, map_table, signed_maps
+from toposom.plots.style import words
+from toposom.report.figures.sheets import map_of, pictured, rdm_figure, shown
 from toposom.results import Results, Topic
 
 
@@ -29,28 +29,29 @@ def _geometry(results: Results, name: str, regions: list[Topic]) -> Iterator[Plo
     by_rows: dict[tuple[str, ...], dict[str, Array]] = {}
     for topic in regions:
         rows = results.arrays.get(topic.key("conditions"), results.sets[name].groups)
-        by_rows.setdefault(tuple(rows.tolist()), {})[topic.roi] = results.array(topic, "rdm")
+        by_rows.setdefault(tuple(rows.tolist()), {})[words(topic.roi)] = results.array(topic, "rdm")
     for number, (groups, rdms) in enumerate(by_rows.items()):
         yield Plot(
             f"{name}/brain_rdms{number or ''}",
-            f"The brain regions' geometry: {name}",
+            f"The brain regions' geometry: {words(name)}",
             "Above: each region's RDM, averaged over subjects, with lines between categories. "
             "Below: the same distances in two dimensions, by classical scaling.",
-            partial(rdms_and_embeddings, rdms, np.array(groups), "dissimilarity"),
+            rdm_figure(rdms, np.array(groups), "dissimilarity"),
         )
 
 
 def _maps(results: Results, name: str, layers: dict[Topic, list[Topic]]) -> Plot:
     means = {
-        r.roi: {t.layer: results.array(t, "rho").mean(0) for t in ts} for r, ts in layers.items()
+        words(r.roi): {t.layer: results.array(t, "rho").mean(0) for t in ts}
+        for r, ts in layers.items()
     }
     outlines = {
-        region.roi: {t.layer: results.array(t, "location_p") <= ALPHA for t in topics}
+        words(region.roi): {t.layer: results.array(t, "location_p") <= ALPHA for t in topics}
         for region, topics in layers.items()
     }
     return Plot(
         f"{name}/spatial_rsa",
-        f"Spatial RSA: {name}",
+        f"Spatial RSA: {words(name)}",
         "Each panel spans the image. Color is the mean ρ between a region's RDMs and the RDM at "
         "that location of the layer, upsampled for display. Outlined locations are above zero at "
         "p ≤ 0.05, corrected within the panel; dark gray is undefined. "
@@ -71,15 +72,17 @@ def _charts(results: Results, name: str, layers: dict[Topic, list[Topic]]) -> Pl
     for region, topics in layers.items():
         profiles = {t.layer: results.array(t, "rho_by_eccentricity") for t in topics}
         curves = [_subject_curve(layer, each[0], each[1:]) for layer, each in profiles.items()]
-        rings.append(Chart(region.roi, "eccentricity (half-widths)", "Spearman ρ", curves))
+        rings.append(Chart(words(region.roi), "eccentricity (half-widths)", "Spearman ρ", curves))
         whole = np.stack([results.array(t, "rho_layer") for t in topics], 1)
         curve = _subject_curve("whole layer", np.arange(len(topics)), whole)
         ends = (results.value(region, f"noise_ceiling_{end}") for end in ("lower", "upper"))
         low, high = np.array(list(ends), dtype=float)
-        depths.append(Chart(region.roi, "", "Spearman ρ", [curve], list(profiles), (low, high)))
+        depths.append(
+            Chart(words(region.roi), "", "Spearman ρ", [curve], list(profiles), (low, high))
+        )
     return Plot(
         f"{name}/eccentricity_and_depth",
-        f"Eccentricity and depth: {name}",
+        f"Eccentricity and depth: {words(name)}",
         "Above: ρ against distance from the image's center; a falling line is a central bias. "
         "Below: each whole layer against the region. Bands are 95% intervals over subjects. The "
         "noise ceiling is what a perfect model could reach: where its lower edge is near zero, "
@@ -96,11 +99,13 @@ def center_bias(results: Results) -> Iterator[Plot]:
     for name in results.sets:
         if topics := results.topics("roi_contrast", set=name):
             rois, layers = results.array(topics[0], "rois").tolist(), [t.layer for t in topics]
-            each = [curve(roi, results.topics("spatial_rsa", set=name, roi=roi)) for roi in rois]
+            each = [
+                curve(words(roi), results.topics("spatial_rsa", set=name, roi=roi)) for roi in rois
+            ]
             difference = [curve("difference", topics)]
             charts = [
                 Chart(
-                    " less ".join(rois),
+                    " less ".join(map(words, rois)),
                     "",
                     "difference in center bias",
                     difference,
@@ -111,7 +116,7 @@ def center_bias(results: Results) -> Iterator[Plot]:
             ]
             yield Plot(
                 f"{name}/center_bias",
-                f"Center bias in two regions: {name}",
+                f"Center bias in two regions: {words(name)}",
                 "A center bias is the mean ρ at the image's center, less that in its periphery. "
                 "Left: the difference within each subject; above zero, the first region is the "
                 "more central. Bands are 95% intervals over subjects. "
@@ -121,13 +126,13 @@ def center_bias(results: Results) -> Iterator[Plot]:
 
 
 def searchlight(results: Results) -> Iterator[Plot]:
-    maps, outlines = {}, {}
+    maps = []
     for topic in results.topics("searchlight"):
         rows = {part: results.row(topic, f"rho_{part}") for part in ("map", "backbone")}
         whole = ", ".join(f"{part} {shown(row.value)}" for part, row in rows.items() if row)
-        title = f"{topic.set}: {topic.roi}\n{whole}"
-        maps[title] = pictured(results, results.array(topic, "rho").mean(0))
-        outlines[title] = map_of(results, topic, "location_p") <= ALPHA
+        title = f"{words(topic.set)}: {words(topic.roi)}\n{whole}"
+        mean = pictured(results, results.array(topic, "rho").mean(0))
+        maps.append(SignedMap(title, mean, outline=map_of(results, topic, "location_p") <= ALPHA))
     if maps:
         yield Plot(
             "searchlight",
@@ -135,5 +140,5 @@ def searchlight(results: Results) -> Iterator[Plot]:
             "Color is the mean ρ between a region's RDMs and the RDM of the units around each "
             "unit. Outlined units are above zero at p ≤ 0.05, corrected within the panel. Titles "
             "give ρ for the whole map and, under a SOM, for the backbone's own features.",
-            partial(signed_maps, maps, "Spearman ρ", outlines),
+            partial(signed_maps, maps, "Spearman ρ"),
         )

@@ -7,7 +7,8 @@ import numpy as np
 
 from toposom.plots.canvas import Plot
 from toposom.plots.charts import Chart, Curve, line_charts, sheet_stages
-from toposom.plots.geometry import rdms_and_embeddings
+from toposom.plots.style import words
+from toposom.report.figures.sheets import rdm_figure
 from toposom.results import Results
 
 
@@ -21,10 +22,10 @@ def geometry(results: Results) -> Iterator[Plot]:
             groups = results.sets[topic.set].groups[results.array(topic, "rows")]
             yield Plot(
                 f"{topic.set}/geometry",
-                f"Representational geometry: {topic.set}",
+                f"Representational geometry: {words(topic.set)}",
                 "Above: 1 − Pearson r for each pair of images, sorted by group; dark pairs are "
                 "alike. Below: the same distances in two dimensions, by classical scaling.",
-                partial(rdms_and_embeddings, rdms, groups, "1 − r"),
+                rdm_figure(rdms, groups, "1 − r"),
             )
 
 
@@ -36,8 +37,8 @@ def training(results: Results) -> Iterator[Plot]:
     yield Plot(
         "sheet",
         "The sheet in feature space",
-        "Green dots are training images along their first three principal components. The "
-        "black mesh joins neighboring units: it starts flat and bends toward the images.",
+        "Green dots are training images along their first three principal components, seen at "
+        "a slant. The mesh joins neighboring units: it starts flat and bends toward the images.",
         partial(
             sheet_stages, arrays["som/cloud"], dict(zip(titles, arrays["som/stages"], strict=True))
         ),

@@ -9,9 +9,9 @@ import numpy as np
 from toposom.metrics.overlap import fill_curve
 from toposom.plots.canvas import Plot
 from toposom.plots.charts import Chart, Curve, line_charts, mean_bars
-from toposom.plots.geometry import rdms_and_embeddings
 from toposom.plots.maps import PreferenceMap, preference_maps
-from toposom.report.figures.sheets import pictured, preference_map, shown
+from toposom.plots.style import words
+from toposom.report.figures.sheets import pictured, preference_map, rdm_figure, shown
 from toposom.results import Results, Topic
 
 OUTLINED_SHARE = 0.1
@@ -22,13 +22,13 @@ def transfer(results: Results) -> Iterator[Plot]:
     bars = {}
     for topic in results.topics("transfer"):
         if topic.key("responses") in results.arrays:
-            title = f"{topic.source}'s best unit for {topic.contrast}\n"
-            title += f"on {topic.set}: d′ {shown(results.value(topic, 'dprime'))}"
+            title = f"{words(topic.source)}'s best unit for {words(topic.contrast)}\n"
+            title += f"on {words(topic.set)}: d′ {shown(results.value(topic, 'dprime'))}"
             responses, categories = (
                 results.array(topic, "responses"),
                 results.sets[topic.set].categories,
             )
-            bars[title] = {name: responses[mask] for name, mask in categories.items()}
+            bars[title] = {words(name): responses[mask] for name, mask in categories.items()}
     if bars:
         yield Plot(
             "transfer",
@@ -49,7 +49,7 @@ def overlap(results: Results) -> Iterator[Plot]:
         names = results.sets[topic.source].contrast("animacy").names
         scores = np.nan_to_num(sheet.flat(results.array(topic, "scores")), nan=-1e9)
         top = pictured(results, sheet.shaped(scores > np.quantile(scores, 1 - OUTLINED_SHARE)))
-        title = f"{topic.contrast} ({topic.set})"
+        title = f"{topic.contrast} ({words(topic.set)})"
         maps.append(replace(preference_map(results, Topic("overlap"), title, names), outline=top))
         taken = np.linspace(0, 1, len(scores) + 1)
         curves = [Curve(n, taken, fill_curve(scores, zones == i)) for i, n in enumerate(names)]
@@ -84,7 +84,7 @@ def texforms(results: Results) -> Iterator[Plot]:
                 shown(results.value(topic, f"effect_{version}")),
                 pictured(results, stored),
             )
-            title = f"{topic.contrast}: {version}\nlargest |d′| {effect}{details[version]}"
+            title = f"{words(topic.contrast)}: {version}\nlargest |d′| {effect}{details[version]}"
             maps.append(PreferenceMap(title, names, (lead < 0).astype(int), abs(lead)))
     if maps:
         yield Plot(
@@ -112,5 +112,5 @@ def tripartite(results: Results) -> Iterator[Plot]:
                 "Dissimilarities among 24 conditions of the original images, in the map and in "
                 "human occipitotemporal cortex. In a tripartite geometry big and small animals "
                 "mix, while big and small objects lie apart.",
-                partial(rdms_and_embeddings, scaled, groups, "share of the largest 1 − r"),
+                rdm_figure(scaled, groups, "share of the largest 1 − r"),
             )

@@ -1,6 +1,6 @@
 """Which numbers a comparison shows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from math import nan
 
@@ -8,6 +8,7 @@ from toposom.comparison.study import Study
 from toposom.errors import require_choice
 from toposom.report.motifs import MOTIFS, Motif
 from toposom.report.run import Run
+from toposom.report.tables import own_rows
 from toposom.results import Result, Topic
 
 LEADING = ("cortex_layout", "cortex_geometry", "human_geometry")
@@ -130,7 +131,7 @@ def columns_of(study: Study) -> Columns:
         motifs,
         contrasts,
         [column for column in contrasts if column.topic.set in own_sets or not motifs],
-        [_plain(row) for row in {row.key: row for r in runs for row in _own_rows(r)}.values()],
+        [_plain(row) for row in {row.key: row for r in runs for row in own_rows(r.found)}.values()],
         [
             Column(measure.replace("_", " ").capitalize(), "", topic, measure)
             for topic in of("training")
@@ -161,13 +162,3 @@ def _plain(row: Result, names_set: bool = False) -> Column:
 
 def _stimuli(run: Run) -> dict:
     return run.record.config.get("stimuli") or {}
-
-
-def _own_rows(run: Run) -> Iterator[Result]:
-    analyses = run.record.config.get("analyses") or {}
-    targets = {name: each.get("_target_", "") for name, each in analyses.items()}
-    modules = (t.split(".")[2] for t in targets.values() if t.startswith("toposom.analyses."))
-    if all(target.startswith("toposom.") for target in targets.values()):
-        return iter(())
-    built_in = {*modules, "noise_ceiling", "roi_contrast"}
-    return (row for row in run.found.rows if row.topic.analysis not in built_in)

@@ -9,36 +9,44 @@ from matplotlib.figure import Figure
 
 from toposom.arrays import Array
 from toposom.comparison.study import Condition
-from toposom.metrics.alignment import align
+from toposom.metrics.alignment import Symmetry, align
 from toposom.plots.canvas import Plot, set_title
 from toposom.plots.maps import labelled_matrix, map_table
-from toposom.report.figures.sheets import map_of
+from toposom.plots.style import words
+from toposom.report.figures.sheets import conditions_of, map_of
 from toposom.report.run import Run
 from toposom.results import Topic
 
 MOST_CONTRASTS, MOST_CONDITIONS, MOST_SEEDS = 5, 8, 5
 
 
-def shared_contrasts(conditions: Sequence[Condition]) -> list[Topic]:
+def shared_contrasts(
+    conditions: Sequence[Condition], most: int | None = MOST_CONTRASTS
+) -> list[Topic]:
     """The first few contrasts that all runs have, the scorecard's before the others."""
     runs = [run for condition in conditions for run in condition.runs]
     shared = [
         t for t in runs[0].found.topics("selectivity") if all(r.found.row(t, "p") for r in runs)
     ]
     headline = [score.result.topic for score in runs[0].scores if score.result.topic in shared]
-    return list(dict.fromkeys(headline + shared))[:MOST_CONTRASTS]
+    return list(dict.fromkeys(headline + shared))[:most]
+
+
+def symmetries(conditions: Sequence[Condition]) -> dict[Condition, Symmetry]:
+    """What turns each one's first seed's maps to match those of the first of the same shape."""
+    contrasts, firsts, found = shared_contrasts(conditions), dict[tuple[int, ...], Array](), {}
+    for condition in conditions:
+        maps = _stack(condition.runs[0], contrasts)
+        found[condition] = align(maps, firsts.setdefault(tuple(sorted(maps.shape[1:])), maps))[0]
+    return found
 
 
 def aligned_maps(conditions: Sequence[Condition]) -> dict[str, Array]:
-    """For each condition, its first seed's maps, turned to match the first of the same shape."""
-    contrasts, aligned = shared_contrasts(conditions), dict[str, Array]()
-    for condition in conditions:
-        maps = _stack(condition.runs[0], contrasts)
-        like = (
-            each for each in aligned.values() if sorted(each.shape[1:]) == sorted(maps.shape[1:])
-        )
-        aligned[condition.label] = align(maps, next(like, maps))[0](maps)
-    return aligned
+    """For each condition, its first seed's maps under its `symmetries`."""
+    contrasts = shared_contrasts(conditions)
+    return {
+        c.label: turn(_stack(c.runs[0], contrasts)) for c, turn in symmetries(conditions).items()
+    }
 
 
 def agreement_matrix(conditions: Sequence[Condition]) -> Array:
@@ -63,23 +71,28 @@ def agreement_matrix(conditions: Sequence[Condition]) -> Array:
 
 def map_plots(conditions: Sequence[Condition], best: Sequence[Condition]) -> list[Plot]:
     """Of too many `conditions`, the `best` are shown if there are several, else an even sample."""
-    shown, note = _with_maps(conditions), ""
+    shown, note = with_maps(conditions), ""
     if len(shown) > MOST_CONDITIONS:
         steps = np.linspace(0, len(shown) - 1, MOST_CONDITIONS).round().astype(int)
         sample = [shown[step] for step in steps]
-        shown = _with_maps(best)[:MOST_CONDITIONS] if len(_with_maps(best)) > 1 else sample
+        shown = with_maps(best)[:MOST_CONDITIONS] if len(with_maps(best)) > 1 else sample
         which = "evenly spaced" if shown is sample else "the leading models at their best layers"
         note = f" These are {len(shown)} of {len(conditions)} conditions: {which}."
     if not (shown and (contrasts := shared_contrasts(shown))):
         return []
-    names, prefixes = [t.contrast for t in contrasts], [t.prefix for t in contrasts]
-    names = names if len(set(names)) == len(names) else prefixes
+    names = [words(t.contrast) for t in contrasts]
+    full = [f"{words(t.contrast)} ({words(t.set)})" for t in contrasts]
+    names = names if len(set(names)) == len(names) else full
+    reds = (
+        f"{name}: {conditions_of(shown[0].runs[0].found, t)[0]}"
+        for name, t in zip(full, contrasts, strict=True)
+    )
     maps = {k: dict(zip(names, v, strict=True)) for k, v in aligned_maps(shown).items()}
     plots = [
         Plot(
             "maps",
             "The maps side by side",
-            f"d′ for {', '.join(prefixes)}, from each condition's first seed. A map's "
+            f"d′ from each condition's first seed. Red is, for {'; for '.join(reds)}. A map's "
             "orientation is arbitrary, so each row is rotated and reflected as a whole to "
             f"match the first row of its shape.{note}",
             partial(_draw_maps, maps),
@@ -108,7 +121,7 @@ def _draw_maps(maps: Mapping[str, Mapping[str, Array]]) -> Figure:
     return figure
 
 
-def _with_maps(conditions: Sequence[Condition]) -> list[Condition]:
+def with_maps(conditions: Sequence[Condition]) -> list[Condition]:
     return [c for c in conditions if all(run.found.topics("selectivity") for run in c.runs)]
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from toposom.comparison import tables, wording
 from toposom.comparison.columns import Column, Columns, columns_for, columns_of
 from toposom.comparison.curves import Axis, axis_of, score_plot
+from toposom.comparison.explorer import explorer_of
 from toposom.comparison.export import export, rounded, write_csv
 from toposom.comparison.fmri import spatial_plot, spatial_table
 from toposom.comparison.maps import MOST_CONDITIONS, map_plots
@@ -17,10 +17,9 @@ from toposom.comparison.ranking import Ranking, rankings_of
 from toposom.comparison.study import Condition, Model, Study
 from toposom.plots.canvas import Plot
 from toposom.report.figures import FigureFile, draw_figures
-from toposom.report.pages import embedded
+from toposom.report.pages import embedded, write_page
 from toposom.report.scorecard import number
 from toposom.report.tables import as_text
-from toposom.storage import write_bytes
 
 LEAD_PANELS = 6
 
@@ -60,14 +59,16 @@ def write_comparison(
     answer = wording.answer(study, [*columns.ranked, *columns.own, *columns.fit], rankings)
     cautions = list(wording.cautions(study, rankings))
     leading = wording.largest(rankings)[:2]
-    loader = ChoiceLoader([PackageLoader(f"toposom.{name}") for name in ("comparison", "report")])
-    pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    content = pages.get_template("comparison.html").render(
+    write_page(
+        folder / "comparison.html",
+        "toposom.comparison",
+        "comparison.html",
+        explorer=explorer_of(models, best),
         study=study,
         answer=answer,
         cautions=cautions,
         figures={
-            part: [vars(each) | embedded(each.path.read_bytes()) for each in files]
+            part: [vars(each) | embedded(each.path) for each in files]
             for part, files in figures.items()
         },
         leading=leading,
@@ -79,7 +80,6 @@ def write_comparison(
         spatial=spatial_table(models, columns.spatial),
         credits={s["name"]: s["credit"] for r in study.runs for s in r.record.sets if s["credit"]},
     )
-    write_bytes(folder / "comparison.html", content.encode())
     parts = ["\n".join(answer), *map(_ranking_text, leading)]
     if columns.summary and len(summary) <= MOST_CONDITIONS:
         parts += [_turned(summary[start : start + 4]) for start in range(0, len(summary), 4)]

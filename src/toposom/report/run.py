@@ -1,17 +1,35 @@
 """A finished run, for notebooks and for comparisons."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
+from PIL import Image
 
 from toposom.arrays import Array
-from toposom.errors import InputError, require_choice
+from toposom.data.thumbnails import decoded
+from toposom.errors import InputError, require_choice, suggestion
+from toposom.plots.canvas import Target, finished
+from toposom.plots.maps import mosaic
+from toposom.plots.style import styled
+from toposom.progress import notice
+from toposom.report.figures import file_stem, standard_plots
+from toposom.report.figures.contrasts import single_map
 from toposom.report.scorecard import Score, scorecard, verdicts_of
+from toposom.report.stimuli import pooled_responses, stimulus_table, top_rows
 from toposom.results import Results
 from toposom.run_folder import RunFolder
 from toposom.run_record import RunRecord
+
+FORMAT_1 = (
+    "This run is of toposom 0.1.0, which stored no responses, labels or thumbnails. "
+    "`evaluate.py checkpoint=RUN stimuli=...` makes a run that has them."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,9 +47,9 @@ class Run:
     folder: Path | None = None
 
     def __repr__(self) -> str:
-        return (
-            f"<Run {self.record.name}: {len(self.found.rows)} results on {list(self.found.sets)}>"
-        )
+        lacks = ", without responses, labels or thumbnails" if self._is_format_1 else ""
+        found = f"{len(self.found.rows)} results on {list(self.found.sets)}"
+        return f"<Run {self.record.name}: {found}{lacks}>"
 
     @property
     def seed(self) -> int:
@@ -59,16 +77,14 @@ class Run:
     def responses(self, name: str) -> Array:
         """(images, units) for a stimulus set, in the order of `labels`. Dead units are NaN."""
         require_choice("stimulus set", name, self.found.sets)
-        if name not in self.found.responses:
-            raise InputError(
-                "This run stored no responses: it has no sheet, or it is of format 1. "
-                "`evaluate.py checkpoint=RUN stimuli=...` makes a run that has them."
-            )
+        self._require_responses()
         return self.found.responses[name]
 
     def labels(self, name: str) -> pd.DataFrame:
         """A row for each image of a stimulus set: its file, labels, properties and conditions."""
         require_choice("stimulus set", name, self.found.sets)
+        if self._is_format_1:
+            notice(FORMAT_1)
         images = self.found.sets[name]
         table = pd.DataFrame({**images.labels, **images.properties}, index=range(len(images)))
         divisions = {"category": images.categories} if images.categories else {}
@@ -82,6 +98,98 @@ class Run:
                 table.loc[mask, free] = condition
         table.insert(0, "file", list(images.files), allow_duplicates=True)
         return table
+
+    def top_images(
+        self, unit: int | tuple[int, int], k: int = 8, set: str | None = None
+    ) -> pd.DataFrame:
+        """The stimuli that drive a unit most, the strongest first.
+
+        Args:
+            unit: Its column in `responses`, or its (row, column) on a grid.
+            k: How many.
+            set: One stimulus set. By default all of them.
+
+        Returns:
+            The columns `set`, `file`, `label`, `response` and `image`, which is a small PIL
+            image, or None where the run stored no thumbnail.
+        """
+        self._require_responses()
+        if k < 1:
+            raise InputError(f"k must be at least 1, not {k}.")
+        table = self._stimuli
+        if set is not None:
+            require_choice("stimulus set", set, self.found.sets)
+        among = np.flatnonzero(table["set"].isin([set] if set else self.found.sets))
+        (responses,) = pooled_responses(self.found, np.array([self._number(unit)]))
+        rows = top_rows(responses, among, k)
+        top = table.loc[rows].assign(response=responses[rows]).reset_index(drop=True)
+        return top.assign(image=top.pop("webp").map(lambda file: decoded(file) if file else None))
+
+    @property
+    def figures(self) -> list[str]:
+        """The names that `plot` takes, apart from those of single maps."""
+        return list(self._drawings)
+
+    def plot(self, name: str, ax: Target = None) -> Figure:
+        """Draw one of the report's figures, or a single map, in Matplotlib's current style.
+
+        Args:
+            name: One of `figures`, such as `floc/dprime`. Or SET/CONTRAST/dprime,
+                SET/CONTRAST/preference or SET/PROPERTY/rho.
+            ax: Axes, which several panels share; or one for each panel. By default a new figure.
+
+        Returns:
+            The figure that was drawn into.
+        """
+        by_stem = {file_stem(known): draw for known, draw in self._drawings.items()}
+        draw = single_map(self.found, name) or by_stem.get(file_stem(name))
+        if draw is None:
+            lacking = f" {FORMAT_1}" if self._is_format_1 else ""
+            raise InputError(f"Unknown figure {name!r}. {suggestion(name, self.figures)}{lacking}")
+        with styled(defaults=ax is None):
+            if ax is None:
+                from matplotlib import pyplot  # So that a notebook shows it.
+
+                ax = pyplot.figure()
+            return finished(draw(into=ax))
+
+    @property
+    def _is_format_1(self) -> bool:
+        return self.record.format_version == 1
+
+    @cached_property
+    def _stimuli(self) -> pd.DataFrame:
+        return stimulus_table(self.found)
+
+    @cached_property
+    def _drawings(self) -> dict[str, Callable[..., Figure]]:
+        """What cannot be drawn again, such as a user's own Plot, is shown as its stored picture."""
+        drawings = {plot.name: plot.draw for plot in standard_plots(self.found, self._is_format_1)}
+        stems = set(map(file_stem, drawings))
+        for file in (self.folder / each["file"] for each in self.record.figures if self.folder):
+            if file.stem not in stems and file.exists():
+                drawings[file.stem] = partial(_stored_picture, file)
+        return drawings
+
+    def _require_responses(self) -> None:
+        if not self.found.responses:
+            no_sheet = "This run stored no responses, as it has no sheet or no stimuli."
+            raise InputError(FORMAT_1 if self._is_format_1 else no_sheet)
+
+    def _number(self, unit: int | tuple[int, int]) -> int:
+        sheet = self.found.sheet
+        assert sheet is not None
+        shape = sheet.shape if np.ndim(unit) and sheet.shape else sheet.live.shape
+        with suppress(TypeError, ValueError):
+            if sheet.live[number := int(np.ravel_multi_index(tuple(np.ravel(unit)), shape))]:
+                return number
+        grid = f", or (row, column) within {sheet.shape}" if sheet.shape else ""
+        raise InputError(f"No live unit is {unit}. Give 0 to {len(sheet.live) - 1}{grid}.")
+
+
+def _stored_picture(file: Path, into: Target) -> Figure:
+    with Image.open(file) as image:
+        return mosaic(np.asarray(image.convert("RGB"))[None, None], into)
 
 
 def open_run(folder: str | Path) -> Run:

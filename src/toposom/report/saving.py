@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from toposom.analyses.running import Outcome
 from toposom.errors import InputError
+from toposom.progress import notice
 from toposom.report.figures import FigureFile, draw_figures, standard_plots
 from toposom.report.pages import write_report
 from toposom.report.scorecard import verdicts_of
@@ -52,20 +55,28 @@ def draw_run(folder: RunFolder) -> None:
     if not record.has_results:
         raise InputError(f"{folder.path} has no results: its run is {record.status}.")
     results = folder.results()
-    with folder.claimed():
+    # Opened once, since a set of many categories has thousands of arrays.
+    with folder.claimed(), np.load(folder.path / "maps.npz") as arrays:
+        results = replace(results, arrays=arrays)
         if record.format_version > 1:  # Format 1 kept its figures, but not all that they show.
             drawn = _listed(folder, draw_figures(standard_plots(results), folder.figures))
-            own = [
-                each for each in record.figures if each["file"] not in {d["file"] for d in drawn}
-            ]
+            files = {each["file"] for each in drawn}
+            own = [f for f in record.figures if not f.get("section") and f["file"] not in files]
             record = replace(record, figures=drawn + own)
             folder.write_record(record)
+        else:
+            notice(f"{folder.path} is of toposom 0.1.0, so it keeps the figures that it has.")
         if record.format_version > 1 or not folder.report.exists():
             write_report(folder, record, results)
 
 
 def _listed(folder: RunFolder, figures: Sequence[FigureFile]) -> list[dict[str, str]]:
     return [
-        {"file": f.path.relative_to(folder.path).as_posix(), "title": f.title, "caption": f.caption}
+        {
+            "file": f.path.relative_to(folder.path).as_posix(),
+            "title": f.title,
+            "caption": f.caption,
+            "section": f.section,
+        }
         for f in figures
     ]

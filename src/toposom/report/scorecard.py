@@ -57,7 +57,13 @@ def number(value: float | None, measure: str = "") -> str:
     return str(value) if isinstance(value, int) else f"{value:z.2f}"
 
 
-def with_interval(result: Result) -> str:
+def with_interval(result: Result, digits: int | None = None) -> str:
+    """`digits` are significant ones, for a number whose scale is unknown."""
+
+    def shown(value: float | None, measure: str = "") -> str:
+        is_scaled = digits and isinstance(value, float) and abs(value) < 10**digits
+        return f"{value:z.{digits}g}" if is_scaled else number(value, measure)
+
     bounds = result.interval
-    interval = f" [{', '.join(map(number, bounds))}]" if bounds and None not in bounds else ""
-    return number(result.value, result.measure) + interval
+    interval = f" [{', '.join(map(shown, bounds))}]" if bounds and None not in bounds else ""
+    return shown(result.value, result.measure) + interval

@@ -1,15 +1,22 @@
 """A run's numbers as tables, for its page, the terminal and W&B."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
 from toposom.errors import listed
 from toposom.report.scorecard import scorecard, with_interval
-from toposom.results import Results, Topic
+from toposom.results import Result, Results, Topic
 from toposom.run_record import RunRecord
 
 PROPERTIES, ROI_CONTRAST = "Continuous properties", "Center bias between regions"
+BUILT_IN = {
+    *("preference", "selectivity", "properties", "transfer", "overlap", "texforms", "tripartite"),
+    *("cortex", "geometry", "topography", "synthesis", "training"),
+    *("spatial_rsa", "noise_ceiling", "roi_contrast", "searchlight"),
+}
+"""The `analysis` of the rows that are not a user's own."""
+BRIEF = {"held-out d′": "dprime_heldout", "p": "p", "Moran's I": "morans_i"}
 CORTEX = (
     "layout_error",
     "layout_r",
@@ -79,11 +86,33 @@ def motif_table(results: Results) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["motif", "measure", "value [95% interval]", "verdict"])
 
 
-def detail_tables(results: Results) -> dict[str, pd.DataFrame]:
-    """By title, those that have rows."""
-    tables = {title: _table(results, *layout) for title, layout in LAYOUTS.items()}
-    tables["The sheet against human cortex"] = _cortex_table(results)
-    return {title: table for title, table in tables.items() if len(table)}
+def detail_tables(results: Results) -> dict[str, dict[str, pd.DataFrame]]:
+    """By section of the report and by title, those that have rows."""
+    tables = {title: _table(results, results.topics(a), c) for title, (a, c) in LAYOUTS.items()}
+    sections = {
+        "own": {"Your numbers": _own_table(results)},
+        "preference": {"Shares of the sheet": _share_table(results, results.topics("preference"))},
+        "selectivity": {title: tables.pop(title) for title in ("Contrasts", PROPERTIES)},
+        "brain": {"The sheet against human cortex": _cortex_table(results), **tables},
+    }
+    return {k: {t: each for t, each in part.items() if len(each)} for k, part in sections.items()}
+
+
+def own_rows(results: Results) -> list[Result]:
+    """The numbers of a user's own analyses."""
+    return [row for row in results.rows if row.topic.analysis not in BUILT_IN]
+
+
+def own_contrasts(results: Results) -> list[Topic]:
+    """Those that no motif stands for, but for a published set's categories. Strongest first."""
+    scored = {score.result.topic for score in scorecard(results)}
+    topics = [
+        t
+        for t in results.topics("selectivity")
+        if t not in scored
+        and not (results.sets[t.set].credit and t.contrast in results.sets[t.set].categories)
+    ]
+    return sorted(topics, key=lambda topic: -(results.value(topic, "dprime_heldout") or 0))
 
 
 def as_text(table: pd.DataFrame, most: int = 20) -> str:
@@ -97,12 +126,24 @@ def as_text(table: pd.DataFrame, most: int = 20) -> str:
 def summary(results: Results) -> str:
     """What a run prints at its end."""
     motifs, details = motif_table(results), detail_tables(results)
-    always = [details.pop(title) for title in (PROPERTIES, ROI_CONTRAST) if title in details]
-    # The scorecard stands for the contrasts only where it covers most motifs.
-    tables = [motifs] if len(motifs) > 3 else list(details.values())[:2]
+    # The scorecard stands for the brain data only where it covers most motifs.
+    brain = list(details["brain"].items())
+    shared = [t for t in results.topics("preference") if not results.sets[t.set].credit]
+    tables = [
+        motifs,
+        _table(results, own_contrasts(results), BRIEF),
+        _share_table(results, shared),
+        details["selectivity"].get(PROPERTIES, ()),
+        *(
+            each
+            for n, (title, each) in enumerate(brain)
+            if title == ROI_CONTRAST or (n < 2 and len(motifs) <= 3)
+        ),
+        *details["own"].values(),
+    ]
     errors = (row for row in results.rows if row.topic.analysis == "training")
     fit = ", ".join(f"{row.measure.replace('_', ' ')} {row.value:.4g}" for row in errors)
-    return "\n\n".join(filter(None, [*map(as_text, tables + always), fit]))
+    return "\n\n".join(filter(None, [*(as_text(each) for each in tables if len(each)), fit]))
 
 
 def layer_caveat(record: RunRecord) -> str:
@@ -170,8 +211,25 @@ def _cortex_table(results: Results) -> pd.DataFrame:
     return pd.DataFrame(rows).fillna("")
 
 
-def _table(results: Results, analysis: str, columns: Mapping[str, str]) -> pd.DataFrame:
-    rows = [_cells(results, topic, topic.prefix, columns) for topic in results.topics(analysis)]
+def _own_table(results: Results) -> pd.DataFrame:
+    rows = [(r.topic.analysis, r.key, with_interval(r, digits=4)) for r in own_rows(results)]
+    return pd.DataFrame(rows, columns=["analysis", "key", "value"])
+
+
+def _share_table(results: Results, topics: Sequence[Topic]) -> pd.DataFrame:
+    """For the preference maps of over two conditions, which have no d′."""
+    shares: dict[str, list[str]] = {}
+    wanted = set(topics)
+    for row in results.rows:
+        if row.measure.startswith("fraction_") and row.topic in wanted:
+            share = f"{row.measure.removeprefix('fraction_')} {with_interval(row)}"
+            shares.setdefault(row.topic.prefix, []).append(share)
+    rows = [(name, listed(each, 10)) for name, each in shares.items()]
+    return pd.DataFrame(rows, columns=["", "share of units that prefer"])
+
+
+def _table(results: Results, topics: Sequence[Topic], columns: Mapping[str, str]) -> pd.DataFrame:
+    rows = [_cells(results, topic, topic.prefix, columns) for topic in topics]
     return pd.DataFrame(rows).fillna("")
 
 

@@ -26,6 +26,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npx --yes @biomejs/biome@2.6.12 ci --error-on-warnings
 
 bench: .venv/installed-bench
 	$(BIN)/python benchmarks/run.py

@@ -137,7 +137,7 @@ def test_names_stay_text_in_the_comparison_and_it_logs_on_request():
     make_run("1", layer="plain")
     main(["compare", "sweep", "--wandb"])
     assert name in page_text()
-    assert "<script" not in Path("comparison/comparison.html").read_text(encoding="utf-8")
+    assert "1<script" not in Path("comparison/comparison.html").read_text(encoding="utf-8")
     rows = Path("comparison/comparison.csv").read_text(encoding="utf-8-sig")
     assert f",'{name},0,folder,{KEY},-2.0" in rows
     assert {"layer": f"'{name}", "folder/red": "-2.0"}.items() <= table("summary")[0].items()

@@ -31,5 +31,6 @@ def test_the_report_is_one_file_and_labels_stay_text(command, lab):
     assert command("evaluate", *settings, "stimuli.folder.root=stimuli", "hydra.run.dir=run") == 0
     page = Page("run/report.html")
     assert f"folder/{label}" in page.text
-    assert len(page.links) == 4
-    assert all(link.startswith("data:image/png;base64,") for link in page.links)
+    outside = [link for link in page.links if not link.startswith("#")]
+    assert sum(link.startswith("data:image/png;base64,") for link in outside) == 5
+    assert all(link.startswith("data:") for link in outside)

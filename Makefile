@@ -21,6 +21,7 @@ test-lowest: | venv
 	$(BIN)/uv pip install --python .venv-lowest --constraints .venv-lowest/oldest.txt -e ".[dev]"
 	.venv-lowest/bin/pytest -n 2 --dist worksteal -W ignore::DeprecationWarning
 
+# Biome, for the explorer's script, needs Node.
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

@@ -194,7 +194,8 @@ def test_a_labs_umask_lets_its_members_write_the_cache(lab):
     finally:
         os.umask(before)
     modes = {path.suffix: path.stat().st_mode & 0o777 for path in Path("cache").rglob("*")}
-    assert modes == {"": 0o775} | dict.fromkeys([".lock", ".json", ".f32", ".u64"], 0o664)
+    assert modes.pop(".lock", 0o664) == 0o664  # Some versions of filelock remove theirs.
+    assert modes == {"": 0o775} | dict.fromkeys([".json", ".f32", ".u64"], 0o664)
 
 
 def test_features_larger_than_the_disk_are_refused_before_any_work(lab, monkeypatch):

@@ -77,6 +77,9 @@ def read_study(folders: Sequence[Path], names: Mapping[str, str] | None = None) 
     """All runs under the folders. `names` replace labels or the values that they are made of."""
     runs, problems = _find_runs(folders)
     settings = {run: _settings(run.record) for run in runs}
+    if all("responses" in own for own in settings.values()):  # The files name the models.
+        for own in settings.values():
+            own.pop("backbone", None)
     _restore_pools(settings)
     _tell_checkpoints_apart(settings)
     swept = list(dict.fromkeys(key for run in runs for key in run.record.swept))
@@ -151,10 +154,8 @@ def _settings(record: RunRecord) -> dict[str, str]:
     # A checkpoint's path and digest say no more than the settings and seed that it brings.
     plain = {key: value for key, value in plain.items() if key not in ("seed", "checkpoint")}
     digests = {f"{k}.digest": v[:12] for k, v in record.digests.items() if k != "checkpoint"}
-    if config.get("responses"):  # The file names the model, and may hold its positions too.
-        groups.pop("backbone", None)
-        if not config.get("positions"):
-            digests.pop("positions.digest", None)
+    if config.get("responses") and not config.get("positions"):  # One file holds both.
+        digests.pop("positions.digest", None)
     shape = {SHAPE: " × ".join(map(str, record.map_shape))} if record.map_shape else {}
     return groups | plain | shape | digests | {"code.version": record.versions["toposom"]}
 

@@ -11,7 +11,9 @@ from typing import Any
 
 
 def prepare_process() -> None:
-    """Call it before wandb or huggingface_hub is imported."""
+    """Call it before NumPy, wandb or huggingface_hub is imported."""
+    # NumPy's idle threads would spin on the cores that torch's are waiting for.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")

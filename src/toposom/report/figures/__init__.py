@@ -82,8 +82,11 @@ def draw_figures(plots: Sequence[Plot], folder: Path) -> list[FigureFile]:
 @contextmanager
 def _without_collection() -> Iterator[None]:
     """Of older objects. Each pass over all that torch has imported costs as much as two figures."""
-    gc.freeze()
+    was_frozen = gc.get_freeze_count() > 0
+    if not was_frozen:
+        gc.freeze()
     try:
         yield
     finally:
-        gc.unfreeze()
+        if not was_frozen:
+            gc.unfreeze()

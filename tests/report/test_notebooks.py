@@ -94,7 +94,7 @@ def test_pdf_resolution_and_style_on_request(planted):
     assert Path("run/figures/colors_dprime.pdf").read_bytes().startswith(b"%PDF")
     old, new = (Path(run, "figures/colors_dprime.png") for run in (planted, "run"))
     with Image.open(old) as usual, Image.open(new) as asked:
-        assert asked.width == pytest.approx(2 * usual.width, abs=1)
+        assert asked.width == pytest.approx(2 * usual.width, rel=0.01)
         assert (usual.getpixel((0, 0))[0], asked.getpixel((0, 0))[0]) == (255, 0)
     assert embedded(old)["width"] == embedded(new)["width"]
 

@@ -1,6 +1,5 @@
 """The Hydra entry points. Nothing here imports torch before the config has been composed."""
 
-import atexit
 import gc
 import os
 import sys
@@ -46,9 +45,7 @@ def _main(command: str) -> None:
 @cache
 def _jobs() -> ModuleType:
     # The libraries make a million objects that live to the end. Left to look through them again
-    # and again, and once more at exit, the garbage collector adds seconds to every run.
-    atexit.register(gc.freeze)
-    gc.set_threshold(50_000)
+    # and again, the garbage collector adds seconds to every run.
     gc.disable()
     try:
         return import_module("toposom.experiment.job")

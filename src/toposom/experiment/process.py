@@ -1,5 +1,7 @@
 """Settings of the whole process, which only the commands may make."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -17,6 +19,9 @@ def prepare_process() -> None:
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    # Libraries and results are long-lived objects. Collecting often, and at exit, costs seconds.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # A log file on Windows may have no ρ or ′.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")

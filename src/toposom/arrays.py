@@ -1,5 +1,6 @@
 """The door between NumPy and torch."""
 
+import threading
 import warnings
 from typing import Any, TypeAlias
 
@@ -10,6 +11,9 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 Values: TypeAlias = Array | torch.Tensor
 
+_FILTERS = threading.Lock()
+"""Threads share one list of warning filters."""
+
 
 def as_tensor(values: Values) -> torch.Tensor:
     """A tensor over the same memory where possible, so memory-mapped arrays stay on disk."""
@@ -18,7 +22,9 @@ def as_tensor(values: Values) -> torch.Tensor:
     array = np.asarray(values)
     if not array.dtype.isnative or min(array.strides, default=0) < 0:
         array = np.ascontiguousarray(array, dtype=array.dtype.newbyteorder("="))
-    with warnings.catch_warnings():
+    if array.flags.writeable:
+        return torch.as_tensor(array)
+    with _FILTERS, warnings.catch_warnings():
         # Nothing here writes to its input.
         warnings.filterwarnings("ignore", "The given NumPy array is not writable")
         return torch.as_tensor(array)

@@ -1,8 +1,10 @@
 """The error that a user can put right, and the phrases its messages share."""
 
 import errno
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class InputError(ValueError):
@@ -38,3 +40,14 @@ def explained(error: BaseException) -> str:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return f"{error.strerror}. Free some space and run the same command again to go on."
     return f"{type(error).__name__}: {first_line(error)}"
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Path]:
+    """Whatever goes wrong within it is an InputError that names the file."""
+    try:
+        yield path
+    except InputError:
+        raise
+    except Exception as error:  # A damaged file fails in many ways.
+        raise InputError(f"Cannot read {path}: {explained(error)}") from error

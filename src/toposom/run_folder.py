@@ -4,24 +4,23 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, fields
-from functools import cached_property
 from pathlib import Path
 from typing import Any
-from zipfile import ZipFile
 
 import numpy as np
 from filelock import FileLock, Timeout
 
+from toposom.archives import Archive, write_arrays
 from toposom.arrays import Array
 from toposom.data.image_set import ImageSet
 from toposom.data.stored import stored_set, unstored_set
-from toposom.errors import InputError, explained
+from toposom.errors import InputError, reading
 from toposom.folders import cache_folder
 from toposom.migration import rows_of_format_1
 from toposom.results import Result, Results, Topic
 from toposom.run_record import FORMAT_VERSION, RunRecord
 from toposom.sheet import Sheet
-from toposom.storage import atomic_write, value_digest, write_json
+from toposom.storage import value_digest, write_json
 
 RESULT_FILES = ("map.ckpt", "metrics.json")
 
@@ -72,7 +71,7 @@ class RunFolder:
         )
 
     def record(self) -> RunRecord:
-        with _reading(self.path / "run.json") as path:
+        with reading(self.path / "run.json") as path:
             content = json.loads(path.read_bytes())
             if content["format_version"] > FORMAT_VERSION:
                 raise InputError(f"{self.path} was written by a newer toposom. Upgrade to open it.")
@@ -81,11 +80,11 @@ class RunFolder:
             )
 
     def metrics(self) -> dict[str, float | None]:
-        with _reading(self.path / "metrics.json") as path:
+        with reading(self.path / "metrics.json") as path:
             return dict(json.loads(path.read_bytes()))
 
     def arrays(self) -> Mapping[str, Array]:
-        return _Archive(self.path / "maps.npz")
+        return Archive(self.path / "maps.npz")
 
     def results(self) -> Results:
         """Arrays and responses are read when they are asked for."""
@@ -98,7 +97,7 @@ class RunFolder:
                 for s in stimuli
             }
             return Results(rows_of_format_1(self.metrics(), record), arrays, sheet, sets)
-        with _reading(self.path / "results.json") as path:
+        with reading(self.path / "results.json") as path:
             content = json.loads(path.read_bytes())
             rows = [_unstored_row(**row) for row in content["rows"]]
             sets = {name: unstored_set(name, each) for name, each in content["sets"].items()}
@@ -107,7 +106,7 @@ class RunFolder:
         sheet = Sheet(
             arrays["sheet/positions"], arrays["sheet/live"], sheet.shape if sheet else None
         )
-        return Results(rows, arrays, sheet, sets, _Archive(self.path / "responses.npz"))
+        return Results(rows, arrays, sheet, sets, Archive(self.path / "responses.npz"))
 
     def write_record(self, record: RunRecord) -> None:
         write_json(self.path / "run.json", asdict(record))
@@ -129,61 +128,13 @@ class RunFolder:
             arrays |= {"sheet/positions": sheet.positions, "sheet/live": sheet.live}
             files = {f"{name}_files": np.array(each.files) for name, each in results.sets.items()}
             exported = {"positions": sheet.positions, **files, **results.responses}
-            _write_arrays(self.path / "responses.npz", exported)
-        _write_arrays(self.path / "maps.npz", arrays)
+            write_arrays(self.path / "responses.npz", exported)
+        write_arrays(self.path / "maps.npz", arrays)
         rows = [vars(row) | {"topic": vars(row.topic)} for row in results.rows]
         sets = {name: stored_set(images) for name, images in results.sets.items()}
         write_json(self.path / "results.json", {"rows": rows, "sets": sets}, indent=None)
         write_json(self.path / "metrics.json", results.metrics)
 
 
-class _Archive(Mapping[str, Array]):
-    """An NPZ file that is open only while an array is read, since a study has hundreds."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-
-    def __getitem__(self, key: str) -> Array:
-        if key not in self:
-            raise KeyError(key)
-        with _reading(self.path), self.path.open("rb") as file, np.load(file) as archive:
-            return archive[key]
-
-    def __contains__(self, key: object) -> bool:
-        return key in self._keys
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._keys)
-
-    def __len__(self) -> int:
-        return len(self._keys)
-
-    @cached_property
-    def _keys(self) -> dict[str, None]:
-        with _reading(self.path), self.path.open("rb") as file, np.load(file) as archive:
-            return dict.fromkeys(archive.files)
-
-
 def _unstored_row(topic: dict[str, str], interval: Any, **others: Any) -> Result:
     return Result(Topic(**topic), interval=interval and tuple(interval), **others)
-
-
-def _write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
-    plain = {key: np.asarray(values) for key, values in arrays.items()}
-    if pickled := [key for key, values in plain.items() if values.dtype.hasobject]:
-        raise InputError(f"The array {pickled[0]} holds Python objects. Store numbers or text.")
-    # Not np.savez, which takes keys such as `file` for its own arguments.
-    with atomic_write(path) as file, ZipFile(file, "w") as archive:
-        for key, values in plain.items():
-            with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
-                np.save(member, values)
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[Path]:
-    try:
-        yield path
-    except InputError:
-        raise
-    except Exception as error:  # A damaged file fails in many ways.
-        raise InputError(f"Cannot read {path}: {explained(error)}") from error

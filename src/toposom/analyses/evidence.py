@@ -139,10 +139,10 @@ class Evidence:
 
     def discriminability(self, name: str) -> Discriminability:
         """A set's responses, ready for the d′ of any weighting. Only the last set's are kept."""
-        if name not in self._prepared:
+        if (prepared := self._prepared.get(name)) is None:
             self._prepared.clear()
-            self._prepared[name] = Discriminability(self.responses(name))
-        return self._prepared[name]
+            prepared = self._prepared[name] = Discriminability(self.responses(name))
+        return prepared
 
     def random(self, purpose: str) -> np.random.Generator:
         """The same numbers for a purpose, whichever other analyses and sets the run has."""

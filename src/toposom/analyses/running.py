@@ -4,9 +4,10 @@ import inspect
 import pkgutil
 import time
 import traceback
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, get_type_hints
 
@@ -22,6 +23,10 @@ from toposom.precision import exact_float32
 from toposom.progress import notice, progress
 from toposom.results import Results
 from toposom.schema import RULES, Text, parsed, refusal, schema
+from toposom.threads import side_by_side
+
+LIGHT_RESPONSES = 2**21
+"""Images × units."""
 
 
 def _known_set(name: str, info: pydantic.ValidationInfo) -> str:
@@ -45,7 +50,7 @@ class _Switches:
     during_fit: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Analysis:
     """A function of Evidence, with its other arguments."""
 
@@ -130,13 +135,32 @@ class Outcome:
 
 
 @exact_float32()
-def run_analyses(analyses: Iterable[Analysis], evidence: Evidence, outcome: Outcome) -> Findings:
+def run_analyses(analyses: Sequence[Analysis], evidence: Evidence, outcome: Outcome) -> Findings:
     """All that the analyses find. Those that are skipped or fail are noted in `outcome`."""
-    findings = Findings()
-    for analysis in progress(analyses, "Analyzing", "analysis"):
+
+    def attempted(analysis: Analysis) -> Findings:
         with outcome.attempt(analysis.name):
-            findings.merge(analysis(evidence))
+            return analysis(evidence)
+        return Findings()
+
+    light = [each for each in analyses if _is_light(each, evidence)]
+    others = [each for each in analyses if each not in light]
+    done = chain(side_by_side(attempted, light), map(attempted, others))
+    shown = progress(done, "Analyzing", "analysis", total=len(analyses))
+    found, findings = dict(zip([*light, *others], shown, strict=True)), Findings()
+    for analysis in analyses:
+        with outcome.attempt(analysis.name):
+            findings.merge(found[analysis])
     return findings
+
+
+def _is_light(analysis: Analysis, evidence: Evidence) -> bool:
+    """Whether it is better run beside others than on all cores. A user's may not allow threads."""
+    is_own = getattr(analysis.function, "__module__", "").startswith("toposom.")
+    if not (is_own and evidence.device.type == "cpu" and evidence.has("sheet")):
+        return False
+    images = sum(len(each.images) for each in evidence.stimuli.values())
+    return "model" not in analysis.needs and images * evidence.sheet.units <= LIGHT_RESPONSES
 
 
 @exact_float32()

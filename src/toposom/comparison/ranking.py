@@ -17,6 +17,7 @@ from toposom.comparison.study import Model, Study, layer_of
 from toposom.metrics.inference import Estimate
 from toposom.progress import progress
 from toposom.report.run import Run
+from toposom.threads import side_by_side
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +71,11 @@ def rankings_of(study: Study, columns: Sequence[Column]) -> list[Ranking]:
     """For each column, one for each group of models with the same stimuli, the largest first."""
     groups: dict[Column, dict[Hashable, list[Standing]]] = {c: defaultdict(list) for c in columns}
     shared: dict[Hashable, Any] = {}
-    for model in progress(study.models, "Testing", "model"):
-        scores = {run: _scores(columns, Rescoring(run, shared)) for run in model.runs}
+    rescored = side_by_side(lambda run: _scores(columns, Rescoring(run, shared)), study.runs)
+    shown = progress(rescored, "Testing", "run", total=len(study.runs))
+    by_run = dict(zip(study.runs, shown, strict=True))
+    for model in study.models:
+        scores = {run: by_run[run] for run in model.runs}
         for column in columns:
             if layers := _by_layer(column, model.runs[0], scores):
                 basis = next(iter(layers.values()))[0].basis

@@ -1,12 +1,8 @@
 """The Hydra entry points. Nothing here imports torch before the config has been composed."""
 
-import gc
 import os
 import sys
 import uuid
-from functools import cache
-from importlib import import_module
-from types import ModuleType
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
@@ -17,7 +13,12 @@ from omegaconf import DictConfig, OmegaConf
 from toposom.config.command_line import as_meant
 from toposom.config.hydra_job import HydraJob
 from toposom.errors import InputError, explained
-from toposom.experiment.process import exit_on_sigterm, prepare_process, quiet_lightning
+from toposom.experiment.process import (
+    exit_on_sigterm,
+    imported_for_good,
+    prepare_process,
+    quiet_lightning,
+)
 
 
 def train() -> None:
@@ -42,25 +43,14 @@ def _main(command: str) -> None:
     task()
 
 
-@cache
-def _jobs() -> ModuleType:
-    # The libraries make a million objects that live to the end. Left to look through them again
-    # and again, the garbage collector adds seconds to every run.
-    gc.disable()
-    try:
-        return import_module("toposom.experiment.job")
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
 def _run(command: str, config: DictConfig, token: str) -> float | None:
     exit_on_sigterm()
     prepare_process()
     try:
         if missing := OmegaConf.missing_keys(config):
             raise InputError(f"Set {' and '.join(f'{key}=...' for key in sorted(missing))}")
-        job, run = HydraJob.current(token), getattr(_jobs(), command)
+        job = HydraJob.current(token)
+        run = getattr(imported_for_good("toposom.experiment.job"), command)
         quiet_lightning()
         if command == "train" and config.layer == "all":
             from toposom.experiment.depths import at_every_depth
@@ -68,19 +58,11 @@ def _run(command: str, config: DictConfig, token: str) -> float | None:
             at_every_depth(run, config, job)
             return None
         return run(OmegaConf.to_container(config, resolve=True), job)
-    except Exception as error:
-        if os.environ.get("HYDRA_FULL_ERROR") or not _is_a_mistake(error):
+    except (InputError, OSError) as error:
+        if os.environ.get("HYDRA_FULL_ERROR"):
             raise
         print(f"Error: {explained(error)}", file=sys.stderr)
         if HydraConfig.get().mode == RunMode.MULTIRUN:
             # Hydra runs the other jobs, then exits with this error.
             raise CompactHydraException(explained(error)) from None
         sys.exit(1)
-
-
-def _is_a_mistake(error: Exception) -> bool:
-    """Of the user's, as are settings that Lightning refuses only once it runs."""
-    is_lightnings = type(error).__name__ == "MisconfigurationException"
-    return (
-        isinstance(error, InputError | OSError) or is_lightnings or "Early stopping" in str(error)
-    )

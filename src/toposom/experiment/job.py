@@ -14,7 +14,7 @@ from toposom.experiment.checkpoints import ResumeCheckpoint, SaveMap
 from toposom.experiment.datamodule import ExtractedData
 from toposom.experiment.module import SheetModule, SOMModule
 from toposom.experiment.recording import Recording
-from toposom.experiment.trainer import make_trainer
+from toposom.experiment.trainer import late_refusals, make_trainer
 from toposom.inputs.evaluated import evaluated, with_sets_of_responses
 from toposom.inputs.run_inputs import training_inputs
 from toposom.schema import parsed
@@ -22,7 +22,7 @@ from toposom.schema import parsed
 
 def train(settings: dict[str, Any], job: HydraJob) -> float | None:
     """Fits a map and evaluates it. All that can be refused is refused before any long work."""
-    with Recording("train", settings, job) as run:
+    with Recording("train", settings, job) as run, late_refusals():
         config = parsed(TrainConfig, settings)
         analyses = chosen_analyses(config.analyses, config.stimuli)
         callbacks = instantiated("callbacks", config.callbacks, pl.Callback)
@@ -56,7 +56,7 @@ def train(settings: dict[str, Any], job: HydraJob) -> float | None:
 
 def evaluate(settings: dict[str, Any], job: HydraJob) -> float | None:
     """Evaluates a saved map, another model's sheet, or a backbone's layers against brain data."""
-    with Recording("evaluate", settings, job) as run:
+    with Recording("evaluate", settings, job) as run, late_refusals():
         config = with_sets_of_responses(parsed(EvaluateConfig, settings), job)
         analyses = chosen_analyses(config.analyses, config.stimuli)
         callbacks = instantiated("callbacks", config.callbacks, pl.Callback)

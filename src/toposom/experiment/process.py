@@ -1,15 +1,23 @@
 """Settings of the whole process, which only the commands may make."""
 
 import atexit
+import ctypes
 import gc
 import io
 import logging
 import os
+import platform
 import signal
 import sys
 import threading
 import warnings
+from functools import cache
+from importlib import import_module
+from types import ModuleType
 from typing import Any
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+"""glibc's numbers for these options."""
 
 
 def prepare_process() -> None:
@@ -19,12 +27,32 @@ def prepare_process() -> None:
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    # Libraries and results are long-lived objects. Collecting often, and at exit, costs seconds.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    _tune_memory()
     # A log file on Windows may have no ρ or ′.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+
+
+@cache
+def _tune_memory() -> None:
+    # Libraries and results are long-lived objects. Collecting often, and at exit, costs seconds.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    if platform.libc_ver()[0] == "glibc":
+        # Or each batch's activations go back to the system, and return page by page.
+        ctypes.CDLL(None).mallopt(_MMAP_THRESHOLD, 2**25)
+        ctypes.CDLL(None).mallopt(_TRIM_THRESHOLD, 2**28)
+
+
+@cache
+def imported_for_good(name: str) -> ModuleType:
+    """A module whose libraries make a million objects, which the collector need never visit."""
+    gc.disable()
+    try:
+        return import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def quiet_lightning() -> None:

@@ -3,7 +3,8 @@
 import inspect
 import os
 import signal
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Literal
 
 import pytorch_lightning as pl
@@ -139,6 +140,18 @@ def make_trainer(
         return pl.Trainer(**defaults | options, callbacks=callbacks, logger=loggers or False)
     except (MisconfigurationException, TypeError, ValueError) as error:
         raise InputError(f"Check trainer: {first_line(error)}") from error
+
+
+@contextmanager
+def late_refusals() -> Iterator[None]:
+    """Lightning refuses some settings only once it runs. They are the user's mistakes too."""
+    try:
+        yield
+    except (MisconfigurationException, RuntimeError) as error:
+        # EarlyStopping has no class of error for a metric that it cannot find.
+        if isinstance(error, MisconfigurationException) or "Early stopping" in str(error):
+            raise InputError(f"Check trainer and callbacks: {first_line(error)}") from error
+        raise
 
 
 def device_name(trainer: pl.Trainer) -> str:

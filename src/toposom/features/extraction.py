@@ -14,7 +14,7 @@ from toposom.data.decoding import read_image, require_readable
 from toposom.data.image_set import ImageSet
 from toposom.errors import InputError
 from toposom.features.cache import CHUNK, CachedArray, require_disk_space
-from toposom.features.loading import default_workers, loaded_batches
+from toposom.features.loading import loaded_batches
 from toposom.parallel import ALONE, Processes
 from toposom.precision import exact_float32
 from toposom.products import FastLinear
@@ -46,7 +46,7 @@ class Extractor:
         backbone: It is moved to the device that extracts.
         precision: Of the network's arithmetic. Features are stored as float32.
         batch_size: Images a pass; by default 8 on a CPU and 64 on a GPU.
-        workers: Threads that decode images ahead of the network; by default from the cores.
+        workers: Threads that decode images; by default from the cores.
     """
 
     backbone: Backbone
@@ -134,7 +134,6 @@ class Extractor:
     ) -> Iterator[tuple[int, list[Array]]]:
         size = self.batch_size or (8 if device.type == "cpu" else CHUNK)
         rows = [_images_of({chunk}, len(request.images)) for chunk in chunks]
-        batches = [[part[i : i + size] for i in range(0, len(part), size)] for part in rows]
         images = request.images
         preprocessing = self.backbone.preprocessing
 
@@ -144,14 +143,14 @@ class Extractor:
                 return preprocessing.stimulus(image, images.background)
             return preprocessing.photo(image)
 
-        workers = default_workers(device) if self.workers is None else self.workers
-        loaded = loaded_batches(pixels, [batch for part in batches for batch in part], workers)
+        loaded = loaded_batches(pixels, rows, self.workers, device)
         backbone = self.backbone.to(device)
         backbone = backbone.folded(taps) if len(images) >= WORTH_FOLDING else backbone
         backbone.to(device, memory_format=backbone.memory_format)  # type: ignore[call-overload]
-        for chunk, part in zip(chunks, batches, strict=True):
+        for chunk, stack in zip(chunks, loaded, strict=True):
             outputs = [
-                self._features(backbone, next(loaded), taps, request.normalize) for _ in part
+                self._features(backbone, batch, taps, request.normalize)
+                for batch in stack.split(size)
             ]
             features = [torch.cat(column).float().cpu() for column in zip(*outputs, strict=True)]
             for tap, values in zip(taps, features, strict=True):

@@ -1,43 +1,35 @@
-"""Decoding images ahead of the network.
+"""Decoding images for the network.
 
 In threads: Pillow lets go of the interpreter while it decodes and resizes, and a process is slow to
 spawn and cannot start inside some launchers' workers.
 """
 
-import os
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, pairwise
 
 import numpy as np
-import psutil
 import torch
+
+from toposom.threads import MOST_THREADS
 
 
 def loaded_batches(
-    read: Callable[[int], torch.Tensor], batches: Sequence[Sequence[int]], workers: int
+    read: Callable[[int], torch.Tensor],
+    batches: Sequence[Sequence[int]],
+    workers: int | None,
+    device: torch.device,
 ) -> Iterator[torch.Tensor]:
-    """What `read` gives for each batch's indices, stacked, in order."""
+    """What `read` gives for each batch's indices, stacked, in order.
 
-    def load(batch: Sequence[int]) -> torch.Tensor:
-        # With torch.stack, each thread would start a pool as large as the network's.
-        return torch.from_numpy(np.stack([read(index).numpy() for index in batch]))
-
-    if not workers:
-        yield from map(load, batches)
-        return
-    with ThreadPoolExecutor(workers) as pool:
-        ahead: deque[Future[torch.Tensor]] = deque()
-        for batch in batches:
-            ahead.append(pool.submit(load, batch))
-            if len(ahead) > workers:
-                yield ahead.popleft().result()
-        while ahead:
-            yield ahead.popleft().result()
-
-
-def default_workers(device: torch.device) -> int:
-    """On a CPU the network needs the cores more than decoding does."""
-    process = psutil.Process()
-    cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
-    return min(8, cores // 8 if device.type == "cpu" else cores - 1)
+    A GPU's next batch is decoded while it works. On a CPU the network needs every core, so the two
+    take turns.
+    """
+    workers = min(torch.get_num_threads(), MOST_THREADS) if workers is None else workers
+    with ThreadPoolExecutor(max(workers, 1)) as pool:
+        started = (pool.map(read, batch) for batch in batches)
+        if device.type != "cpu":
+            started = (first for first, _ in pairwise(chain(started, [iter(())])))
+        for images in started:
+            # torch.stack would wake the network's threads, which then spin beside the decoders.
+            yield torch.from_numpy(np.stack([image.numpy() for image in images]))

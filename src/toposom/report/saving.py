@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from toposom.analyses.running import Outcome
 from toposom.errors import InputError
 from toposom.progress import notice
@@ -33,7 +31,7 @@ def save_run(
         verdicts=verdicts_of(results),
         undefined=results.undefined,
         figures=_listed(folder, figures),
-        skipped=outcome.skipped,
+        skipped=dict(sorted(outcome.skipped.items())),
         failures=outcome.failures,
         seconds=outcome.seconds,
     )
@@ -55,9 +53,7 @@ def draw_run(folder: RunFolder) -> None:
     if not record.has_results:
         raise InputError(f"{folder.path} has no results: its run is {record.status}.")
     results = folder.results()
-    # Opened once, since a set of many categories has thousands of arrays.
-    with folder.claimed(), np.load(folder.path / "maps.npz") as arrays:
-        results = replace(results, arrays=arrays)
+    with folder.claimed():
         if record.format_version > 1:  # Format 1 kept its figures, but not all that they show.
             drawn = _listed(folder, draw_figures(standard_plots(results), folder.figures))
             files = {each["file"] for each in drawn}

@@ -1,9 +1,8 @@
 """A run's figures, made from its results alone."""
 
-import gc
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -63,11 +62,10 @@ def draw_figures(plots: Sequence[Plot], folder: Path) -> list[FigureFile]:
     """Writes each as PNG, SVG and any `savefig.format` of Matplotlib's settings."""
     paths, letters = [folder / f"{file_stem(plot.name)}.png" for plot in plots], set[str]()
     rendered = render_all([plot.draw for plot in plots])
-    with _without_collection():
-        for number, files in progress(rendered, "Drawing", "figure", total=len(plots)):
-            letters.update(unwritable(files["svg"].decode()))
-            for suffix, content in files.items():
-                write_bytes(paths[number].with_suffix(f".{suffix}"), content)
+    for number, files in progress(rendered, "Drawing", "figure", total=len(plots)):
+        letters.update(unwritable(files["svg"].decode()))
+        for suffix, content in files.items():
+            write_bytes(paths[number].with_suffix(f".{suffix}"), content)
     if letters:
         notice(
             f"No installed font has {listed(sorted(letters), 4)}, so PNG and PDF figures show "
@@ -77,16 +75,3 @@ def draw_figures(plots: Sequence[Plot], folder: Path) -> list[FigureFile]:
         FigureFile(plot.name, plot.title, plot.caption, path, plot.section)
         for plot, path in zip(plots, paths, strict=True)
     ]
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Of older objects. Each pass over all that torch has imported costs as much as two figures."""
-    was_frozen = gc.get_freeze_count() > 0
-    if not was_frozen:
-        gc.freeze()
-    try:
-        yield
-    finally:
-        if not was_frozen:
-            gc.unfreeze()

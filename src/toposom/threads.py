@@ -1,0 +1,35 @@
+"""Many small tasks at once, each on one core.
+
+torch splits every operation among its threads. Small operations gain little from that, and when
+another program takes one of the cores, all threads wait for it at each: ten times the time in all.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+import torch
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+MOST_THREADS = 8
+"""More would only wait for the interpreter."""
+
+
+def side_by_side(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """As `map`, without gradients. Until the last result is taken, torch and NumPy use one core."""
+    cores = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with _blas().limit(limits=1), ThreadPoolExecutor(min(cores, MOST_THREADS)) as pool:
+            yield from pool.map(torch.no_grad()(function), items)
+    finally:
+        torch.set_num_threads(cores)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")

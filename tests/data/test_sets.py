@@ -91,7 +91,11 @@ def test_a_workbook_equals_its_csv():
         (CLEAN + "b/cup.png,animal,big\n", {}, "more than once: b/cup.png"),
         (CLEAN.replace("file", "what"), {}, "no column of file names.*`file_column`"),
         (CLEAN, {"file_column": "kind"}, "`file_column` was taken to be kind"),
-        (CLEAN.replace("object,small", "01,small").replace("animal", "1"), {}, "'01' and '1'"),
+        (
+            CLEAN.replace("object,small", "01,small").replace("animal", "1"),
+            {"contrasts": {}},
+            "'01' and '1'",
+        ),
         (
             CLEAN.replace("object", "0,5")
             .replace("animal", "0.50")
@@ -118,14 +122,22 @@ def test_a_key_names_the_file_column():
     assert masks(from_manifest(CLEAN.replace("file", "Bild 1"), file_column="bild 1")) == expected
 
 
+def test_an_error_cell_in_a_workbook_is_blank():
+    from_manifest(CLEAN)
+    pd.read_csv("set/m.csv").assign(rating=[1, "#DIV/0!", 1, "#N/A"]).to_excel(
+        "m.xlsx", index=False
+    )
+    images = load(manifest="m.xlsx", categories="kind")
+    assert images.labels["rating"].tolist() == ["1", "", "1", ""]
+
+
 def test_the_manifests_sheet_is_found_or_named():
     expected, table = masks(from_manifest(CLEAN)), pd.read_csv("set/m.csv")
     settings = {"manifest": "m.xlsx", "categories": "kind", "contrasts": CONTRASTS}
     with pd.ExcelWriter("m.xlsx") as book:
         pd.DataFrame({"Notes": ["Rated in May"]}).to_excel(book, sheet_name="notes")
-        table.assign(rating=[1, "#DIV/0!", 1, "#N/A"]).to_excel(book, sheet_name="new")
+        table.to_excel(book, sheet_name="new")
     assert masks(load(**settings)) == expected
-    assert load(**settings).labels["rating"].tolist() == ["1", "", "1", ""]
     with pd.ExcelWriter("m.xlsx", mode="a") as book:
         table.assign(kind="animal").to_excel(book, sheet_name="old")
     with pytest.raises(InputError, match=r"new, old .* Set `sheet`"):

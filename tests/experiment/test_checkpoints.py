@@ -99,6 +99,16 @@ def test_a_foreign_checkpoint_runs_no_code_and_builds_no_target():
     assert not Path("ran").exists()
 
 
+def test_opening_a_map_does_not_contact_the_mock_server_that_it_names(command, lab, server):
+    server.files["/w.pth"] = b"a reply"
+    path = altered(lambda saved: saved["backbone"].update(url=f"{server.url}/w.pth"))
+    with pytest.raises(InputError) as refusal:
+        toposom.load(path)
+    assert command("evaluate", f"checkpoint={path}", *lab.stimuli()) == 1
+    assert server.requests == []
+    refusal.match("not contacted")
+
+
 def test_tensors_saved_on_a_gpu_load_on_a_cpu(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("torch.serialization.location_tag", lambda storage: "cuda:0")

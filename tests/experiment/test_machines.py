@@ -7,11 +7,16 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest.mock import Mock
 
+import hydra
 import pytest
 import torch
 from pytorch_lightning.plugins.environments import LightningEnvironment, SLURMEnvironment
-from support import ROOT, read_json, run_script
+from submitit.core.job_environment import SignalHandler
+from submitit.core.utils import DelayedSubmission, JobPaths
+from support import read_json, run_script
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from toposom import InputError, fit_map
 from toposom.experiment.trainer import Devices
@@ -21,7 +26,6 @@ SBATCH = {
     "SLURM_JOB_ID": "77",
     "SLURM_JOB_NAME": "job",
     "SLURM_NTASKS": "1",
-    "SLURM_NTASKS_PER_NODE": "1",
     "SLURM_PROCID": "0",
     "SLURM_LOCALID": "0",
     "SLURM_NODEID": "0",
@@ -36,7 +40,7 @@ def slurm(monkeypatch):
 
 
 @pytest.mark.usefixtures("slurm")
-def test_a_stray_checkpoint_of_lightnings_requeueing_is_never_read(command, lab):
+def test_a_stray_checkpoint_under_mocked_slurm_is_never_read(command, lab):
     settings = [*PIXELS, *lab.overrides("training")]
     assert command("train", *settings, "seed=1", "map.init_images=9", "hydra.run.dir=other") == 0
     assert command("train", *settings, "hydra.run.dir=clean") == 0
@@ -53,52 +57,77 @@ def test_a_stray_checkpoint_of_lightnings_requeueing_is_never_read(command, lab)
 
 
 @pytest.mark.usefixtures("slurm")
-def test_two_devices_in_one_task_are_two_processes(lab):
+def test_two_devices_in_one_task_of_mocked_slurm_are_two_processes(lab):
     settings = [*PIXELS, *lab.overrides("training"), "trainer.devices=2", "trainer.accelerator=cpu"]
-    done = run_script("train.py", *settings, "hydra.run.dir=run")
+    # Each Python process that starts leaves a file.
+    Path("sitecustomize.py").write_text(
+        "import os, sys\nif 'seed=0' in sys.orig_argv: open(f'{os.getpid()}.pid', 'w').close()"
+    )
+    path = os.pathsep.join([str(Path.cwd()), *sys.path])
+    environment = os.environ | {"PYTHONPATH": path}
+    done = run_script("train.py", *settings, "seed=0", "hydra.run.dir=run", env=environment)
     assert done.returncode == 0, done.stderr
+    assert len(list(Path().glob("*.pid"))) == 2
     assert read_json("run/run.json")["device"] == "cpu, in 2 processes"
 
 
 @pytest.mark.usefixtures("slurm")
-def test_tasks_that_srun_started_are_used_without_requeueing_or_refused(monkeypatch):
+def test_lightning_never_requeues_under_mocked_srun(monkeypatch):
+    """If it did, SIGUSR1 would make it write an hpc_ckpt file."""
+    monkeypatch.setenv("SLURM_NTASKS", "2")
+    monkeypatch.setenv("SLURM_NTASKS_PER_NODE", "2")
+    monkeypatch.setenv("SLURM_STEP_ID", "0")
+    (environment,) = Devices("cpu", 2, 1, 5).cluster_plugins()
+    assert isinstance(environment, SLURMEnvironment)
+    assert not environment.auto_requeue
+
+
+@pytest.mark.usefixtures("slurm")
+def test_too_few_tasks_of_mocked_slurm_are_started_or_refused(monkeypatch):
     def plugins(devices, nodes=1):
         return Devices("cpu", devices, nodes, 5).cluster_plugins()
 
     monkeypatch.setenv("SLURM_NTASKS", "2")
+    monkeypatch.setenv("SLURM_NTASKS_PER_NODE", "2")
     assert isinstance(plugins(2)[0], LightningEnvironment)  # sbatch alone starts one process.
     with pytest.raises(InputError, match="needs 4 processes"):
         plugins(2, nodes=2)
     monkeypatch.setenv("SLURM_STEP_ID", "0")
-    (environment,) = plugins(2)
-    assert isinstance(environment, SLURMEnvironment)
-    assert not environment.auto_requeue
     with pytest.raises(InputError, match="srun started 2"):
         plugins(3)
 
 
-def test_a_gpu_that_is_visible_but_unusable(command, lab, monkeypatch, capsys):
+def test_a_mocked_gpu_that_is_visible_but_unusable(command, lab, monkeypatch, capsys):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     settings = [*PIXELS, *lab.overrides("training")]
     assert command("train", *settings, "hydra.run.dir=run") == 0
-    assert "cannot use it" in capsys.readouterr().err
+    printed = capsys.readouterr()
+    assert "cannot use it" in printed.err
+    assert "Device:   cpu" in printed.out
     assert read_json("run/run.json")["device"] == "cpu"
     assert command("train", *settings, "trainer.accelerator=cuda") == 1
     assert "0 usable CUDA" in capsys.readouterr().err
 
 
-def test_winners_are_searched_in_full_float32_whatever_the_user_set(monkeypatch):
-    seen, linear = set(), torch.nn.functional.linear
+def test_winners_are_searched_in_full_float32_whatever_the_user_set():
+    """In place of a GPU's numbers, it reads torch's setting during each product."""
+    seen = set()
 
-    def noted(*arguments, **options):
-        seen.add(torch.get_float32_matmul_precision())
-        return linear(*arguments, **options)
+    class Watch(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+            is_product = operation.overloadpacket.__name__.endswith(("mm", "mm_", "matmul"))
+            if is_product and arguments[0].dtype == torch.float32:
+                seen.add(torch.get_float32_matmul_precision())
+            return operation(*arguments, **options or {})
 
-    monkeypatch.setattr(torch.nn.functional, "linear", noted)
+    features = torch.rand(50, 8)
     torch.set_float32_matmul_precision("high")
     try:
-        fit_map(features := torch.rand(50, 8), (3, 4)).winners(features)
+        with Watch():
+            codebook = fit_map(features, (3, 4))
+            assert seen == {"highest"}
+            codebook.winners(features)
         assert torch.get_float32_matmul_precision() == "high"
     finally:
         torch.set_float32_matmul_precision("highest")
@@ -107,7 +136,7 @@ def test_winners_are_searched_in_full_float32_whatever_the_user_set(monkeypatch)
 
 @posix
 def test_a_preempted_job_waits_for_submitits_signal_and_is_requeued(lab, tmp_path):
-    """The job is submitit's own entry point under its SLURM environment."""
+    """The job is submitit's own entry point, under mocked SLURM."""
     Path("bin").mkdir()
     Path("bin/scontrol").write_text('#!/bin/sh\necho "$@" > requeued\n')
     Path("bin/scontrol").chmod(0o755)
@@ -124,7 +153,7 @@ def test_a_preempted_job_waits_for_submitits_signal_and_is_requeued(lab, tmp_pat
     command = [sys.executable, "-c", submit, *slow, "trainer.checkpoint_seconds=0"]
     with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as job:
         try:
-            while job.poll() is None and not list(Path().glob("cache/fits/*/*.ckpt")):
+            while job.poll() is None and not list(Path("cache/fits").rglob("*.ckpt")):
                 time.sleep(0.1)
             job.send_signal(signal.SIGTERM)
             with pytest.raises(subprocess.TimeoutExpired):
@@ -136,8 +165,25 @@ def test_a_preempted_job_waits_for_submitits_signal_and_is_requeued(lab, tmp_pat
     assert Path("requeued").read_text().split() == ["requeue", "77"]
 
 
-def test_a_job_that_times_out_may_be_requeued():
-    assert "\nmax_num_timeout: 3" in (ROOT / "conf/hydra/launcher/slurm.yaml").read_text()
+def test_a_job_that_times_out_is_requeued():
+    """submitit's own handler decides on the preset's launcher. The cluster is a mock."""
+    with hydra.initialize_config_module("toposom.conf", version_base="1.3"):
+        config = hydra.compose("train", ["hydra/launcher=slurm"], return_hydra_config=True)
+    preset = config.hydra.launcher
+    job = DelayedSubmission(hydra.utils.get_class(preset._target_)())
+    job.set_timeout(0, preset.max_num_timeout)  # Its time is up at once.
+    cluster = Mock(global_rank=0)
+    with pytest.raises(SystemExit):
+        SignalHandler(cluster, JobPaths(".", "77"), job).checkpoint_and_try_requeue(signal.SIGTERM)
+    cluster._requeue.assert_called_once()
+
+
+def test_extraction_starts_no_process(command, lab, monkeypatch):
+    """A mock stands for macOS and Windows, where each new process takes seconds to spawn."""
+    start = Mock(side_effect=OSError("A process was started."))
+    monkeypatch.setattr("multiprocessing.process.BaseProcess.start", start)
+    assert command("train", *PIXELS, *lab.overrides("training"), "features.workers=2") == 0
+    start.assert_not_called()
 
 
 def test_importing_changes_no_warning_filter_and_no_logger():

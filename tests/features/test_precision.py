@@ -36,6 +36,7 @@ if hasattr(backends, "fp32_precision"):
 
 
 def test_each_way_of_asking_for_tf32_is_overridden_and_put_back():
+    """Torch's own flags stand in for a GPU."""
     environment = os.environ | {"TORCH_ALLOW_TF32_CUBLAS_OVERRIDE": "1"}
     command = [sys.executable, "-W", "error", "-c", SCRIPT]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)

@@ -136,3 +136,9 @@ def test_python_snippets():
 def test_links(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("words", [r".venv\Scripts\Activate.ps1", "Intel Macs"])
+def test_the_readme_tells_users_of_other_systems_what_to_do(words):
+    """It reads the text: neither system runs here."""
+    assert words in (ROOT / "README.md").read_text(encoding="utf-8")

@@ -123,8 +123,8 @@ def changed_place(backbone, tap, row, column):
 def test_spatial_layers_follow_the_image_in_depth_order(name, sides, refused):
     backbone, _ = untrained("timm", name)
     taps = [backbone.tap(layer, "grid") for layer in backbone.default_spatial_layers()]
+    assert [changed_place(backbone, tap, 0, 1) for tap in taps] == [(0, 1)] * len(taps)
     assert [tap.shape[1] for tap in taps] == sides
-    assert [changed_place(backbone, tap, 0, 1) for tap in taps] == [(0, 1)] * len(sides)
     if refused:
         with pytest.raises(InputError, match="do not follow the image"):
             backbone.tap(refused, "grid")

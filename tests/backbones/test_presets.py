@@ -9,6 +9,7 @@ import timm
 import torch
 from huggingface_hub import hf_hub_download
 from PIL import Image
+from support import ROOT
 from torch.nn import functional as f
 
 from toposom.backbones.factory import build_backbone
@@ -117,6 +118,7 @@ def test_the_hubs_file_given_by_hand_is_resampled_as_timm_does():
 
 
 def test_clip_stand_in(server):
+    """The weights are a mock. The sizes are those in the source of OpenAI's CLIP."""
     backbone = served("clip_vitb16", server, stand_ins.saved(stand_ins.filled(stand_ins.clip())))
     assert features(backbone, "penultimate")[0].shape == (2, 768)
     assert backbone.preprocessing.mean == pytest.approx((0.4815, 0.4578, 0.4082), abs=1e-4)
@@ -142,6 +144,7 @@ def test_group_norm_alexnet_computes_its_published_layers(server):
 
 
 def test_hybrid_alexnet_computes_caffes_reference_network(server):
+    """The weights are a mock, and the network is written out here: Caffe does not run."""
     w, mean = stand_ins.filled(stand_ins.hybrid()), torch.rand(1, 3, 256, 256) * 200
     backbone = served("hybrid_alexnet", server, stand_ins.caffe_archive(w, mean))
     x = IMAGES[:, [2, 1, 0]] * 255 - mean[..., 14:241, 14:241]
@@ -158,6 +161,11 @@ def test_hybrid_alexnet_computes_caffes_reference_network(server):
     torch.testing.assert_close(features(backbone, "relu7")[0], x, atol=1e-2, rtol=1e-3)
     assert [backbone.tap(f"conv{n}", "grid").shape[1] for n in range(1, 6)] == [55, 27, 13, 13, 13]
     check_names(backbone, "hybrid_alexnet")
+    # Caffe's own conv1 is rectified, so the docs have to say that this one is not.
+    conv, relu = backbone(IMAGES, [backbone.tap(name, "grid") for name in ("conv1", "relu1")])
+    assert conv.min() < 0
+    assert torch.equal(conv.relu(), relu)
+    assert "Caffe's ReLUs work in place" in (ROOT / "docs/backbones.md").read_text(encoding="utf-8")
 
 
 def test_the_controls():

@@ -67,6 +67,7 @@ def test_an_old_map_of_an_attention_matrix_still_opens():
 
 
 def test_a_records_own_address_is_contacted_only_if_the_user_gives_it(server, monkeypatch):
+    """The address is that of a mock server."""
     own = build_backbone(SPEC)
     server.files["/w.pth"] = stand_ins.saved(own.network.state_dict())
     url = f"{server.url}/w.pth"

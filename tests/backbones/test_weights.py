@@ -118,13 +118,13 @@ def test_a_whole_pickled_model_and_torchscript_are_refused(monkeypatch):
 
 def test_the_origin_names_the_copy_that_was_taken_and_each_can_be_reached():
     content = {"state_dict": DOUBLED, "state_dict_ema": STATE, "epoch": 3}
-    usual = load(content)
-    assert usual.origin == "own.pth, under 'state_dict.' (it also holds 'state_dict_ema.')"
-    assert usual.digest == load(content, weights_prefix="state_dict").digest != OWN.digest
     for prefix in ("state_dict_ema", "ema"):
         averaged = load(content, weights_prefix=prefix)
         assert averaged.digest == OWN.digest
         assert averaged.origin == "own.pth, under 'state_dict_ema.' (it also holds 'state_dict.')"
+    usual = load(content)
+    assert usual.origin == "own.pth, under 'state_dict.' (it also holds 'state_dict_ema.')"
+    assert usual.digest == load(content, weights_prefix="state_dict").digest != OWN.digest
     with pytest.raises(InputError, match=r"'teacher'.*'state_dict\.', 'state_dict_ema\.'"):
         load(content, weights_prefix="teacher")
     content["state_dict"] = {key: value for key, value in STATE.items() if key != "fc.bias"}
@@ -156,17 +156,31 @@ def test_dinos_teacher_is_found_under_its_wrapper():
         load(content, weights_prefix="teacher")
 
 
-def test_a_page_served_in_place_of_the_weights_is_not_kept(server):
+def test_a_page_that_a_mock_server_gives_in_place_of_the_weights_is_not_kept(server):
     spec = replace(SPEC, url=f"{server.url}/download")
     server.files["/download"] = b"<!DOCTYPE html><html>Please sign in</html>"
-    with pytest.raises(InputError, match="did not give the weights"):
+    with pytest.raises(InputError) as refusal:
         build_backbone(spec)
     server.files["/download"] = stand_ins.saved(STATE)
     backbone = build_backbone(spec)
+    refusal.match("did not give the weights")
     assert (backbone.digest, backbone.origin) == (OWN.digest, spec.url)
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes")
+def test_weights_from_a_mock_server_get_the_umasks_mode(server):
+    server.files["/w.pth"] = stand_ins.saved(STATE)
+    before = os.umask(0o002)
+    try:
+        build_backbone(replace(SPEC, url=f"{server.url}/w.pth"))
+    finally:
+        os.umask(before)
+    assert {p.stat().st_mode & 0o777 for p in Path("cache").rglob("*") if p.is_file()} == {0o664}
+
+
 def test_a_dropped_hub_download_names_its_cause_and_leaves_the_logger(server, monkeypatch):
+    """The hub's own client, against a mock of the hub."""
+
     def describe(handler):
         handler.send_response(200)
         headers = {"ETag": '"abc"', "X-Repo-Commit": "0" * 40, "Content-Length": "2000"}

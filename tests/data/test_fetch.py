@@ -1,11 +1,13 @@
 import hashlib
 import os
+import re
 import signal
 import stat
 import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 from urllib.parse import quote, urlparse
 
 import numpy as np
@@ -140,6 +142,29 @@ def test_files_folders_and_locks_get_the_umasks_mode(source, monkeypatch):
     assert modes == {"-rw-rw-r--", "drwxrwxr-x"}
 
 
+def test_each_request_has_a_timeout_of_toposoms_own(monkeypatch):
+    """Without its default, pooch is a mock of version 1.8.0, whose source sets no timeout."""
+    get = Mock(side_effect=OSError)
+    monkeypatch.setattr("requests.get", get)
+    monkeypatch.setattr("pooch.downloaders.DEFAULT_TIMEOUT", None, raising=False)
+    with pytest.raises(InputError):
+        download("http://127.0.0.1/x", Path("x"), "")
+    assert get.call_args.kwargs["timeout"] is not None
+
+
+@pytest.mark.parametrize("name", ["animacy_size", "texforms", "floc", "objects92", "twins78"])
+def test_a_small_part_of_a_repository_is_asked_for_by_file(monkeypatch, capsys, name):
+    """A mock takes the requests."""
+    get = Mock(side_effect=OSError)
+    monkeypatch.setattr("requests.get", get)
+    with pytest.raises(SystemExit, match="Could not download"):
+        main(["fetch", name])
+    assert {urlparse(call.args[0]).netloc for call in get.call_args_list} == {
+        "raw.githubusercontent.com"
+    }
+    assert re.match(rf"Downloading {name} \(\d+ MB\)", capsys.readouterr().err)
+
+
 def test_a_silent_server_is_given_up(server, monkeypatch):
     monkeypatch.setattr("toposom.downloads.TIMEOUT", 0.05)
     server.files["/x"] = None
@@ -148,6 +173,7 @@ def test_a_silent_server_is_given_up(server, monkeypatch):
 
 
 def test_a_read_only_folder_is_named_with_its_variable(server, singles, monkeypatch, tmp_path):
+    """The permissions are a mock, since none bind root."""
     monkeypatch.setattr(os, "access", lambda *arguments: False)
     with pytest.raises(InputError, match=r"Cannot write to .*sets\. Set TOPOSOM_DATA"):
         fetch(singles, tmp_path / FOLDER)

@@ -48,7 +48,7 @@ class RunFolder:
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """Keeps other runs out. The lock is in the cache, so a refused run leaves no trace here."""
-        lock = FileLock(cache_folder() / "runs" / f"{value_digest(str(self.path.resolve()))[:32]}")
+        lock = FileLock(cache_folder("runs") / f"{value_digest(str(self.path.resolve()))[:32]}")
         try:
             lock.acquire(blocking=False)
         except Timeout:

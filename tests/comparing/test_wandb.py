@@ -88,6 +88,7 @@ def service(monkeypatch, tmp_path):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(("status", "cause"), [(403, "permission denied"), (401, "bad key")])
 def test_a_refused_dashboard_gives_the_cause(service, status, cause):
+    """W&B's own client, against a mock of its server."""
     service.answer = status, {"errors": [{"message": cause}]}
     with pytest.raises(SystemExit, match=f"lab/toposom .*{cause}"):
         main(["dashboard", "--entity", "lab"])

@@ -95,6 +95,9 @@ def test_too_few_tasks_of_mocked_slurm_are_started_or_refused(monkeypatch):
     monkeypatch.setenv("SLURM_STEP_ID", "0")
     with pytest.raises(InputError, match="srun started 2"):
         plugins(3)
+    monkeypatch.delenv("SLURM_NTASKS_PER_NODE")
+    with pytest.raises(InputError, match="--ntasks-per-node"):
+        plugins(2)
 
 
 def test_a_mocked_gpu_that_is_visible_but_unusable(command, lab, monkeypatch, capsys):

@@ -74,18 +74,20 @@ def test_features_straight_from_a_pooling_layer(command, lab):
     assert read_json("pooled/metrics.json") == read_json("flat/metrics.json")
 
 
-def test_a_read_only_cache_is_named_with_its_variable(command, lab, monkeypatch, capsys):
+@pytest.mark.parametrize("folder", ["cache", "cache/runs"])
+def test_a_read_only_cache_is_named_with_its_variable(command, lab, monkeypatch, capsys, folder):
     """The file system is a mock, since no permission binds root."""
-    Path("cache").mkdir()
+    closed = Path(folder).absolute()
+    closed.mkdir(parents=True)
     make, allowed = os.mkdir, os.access
 
     def refusing(path, *rest, **options):
-        if "cache" in Path(path).parts:
+        if Path(path).is_relative_to(closed):
             raise PermissionError(errno.EACCES, "Permission denied", str(path))
         make(path, *rest, **options)
 
     def access(path, mode, **options):
-        return allowed(path, mode, **options) and "cache" not in Path(path).parts
+        return allowed(path, mode, **options) and not Path(path).is_relative_to(closed)
 
     monkeypatch.setattr(os, "mkdir", refusing)
     monkeypatch.setattr(os, "access", access)

@@ -151,6 +151,7 @@ def test_an_edited_module_misses_the_cache_and_the_same_one_hits_it(lab):
 
 
 def test_the_network_runs_without_tf32(lab):
+    """Torch's own flags stand in for a GPU."""
     run, seen = Counted(), set()
     flags = (torch.backends.cuda.matmul, torch.backends.cudnn)
     network = run.extractor.backbone.network
@@ -163,7 +164,8 @@ def test_the_network_runs_without_tf32(lab):
         torch.set_float32_matmul_precision("highest")
 
 
-def test_a_read_only_cache_serves_what_it_holds_and_names_the_remedy(lab, server, monkeypatch):
+def test_read_only_entries_of_the_cache_are_served_or_name_the_remedy(lab, server, monkeypatch):
+    """The file system and the server are mocks."""
     server.files["/w.pth"] = stand_ins.saved(build_backbone(SPEC).network.state_dict())
     spec = replace(SPEC, pretrained=True, url=f"{server.url}/w.pth")
     (expected,) = Counted(spec)(lab.root / "stimuli")

@@ -81,6 +81,8 @@ class Devices:
         elif "SLURM_JOB_ID" not in os.environ or "TORCHELASTIC_RUN_ID" in os.environ:
             return []
         elif tasks == self.processes:
+            if "SLURM_NTASKS_PER_NODE" not in os.environ:
+                raise InputError("Lightning needs SLURM's --ntasks-per-node, in place of --ntasks.")
             return [SLURMEnvironment(auto_requeue=False)]
         elif tasks > 1 or self.num_nodes > 1:
             raise InputError(

@@ -22,6 +22,11 @@ FROM_THE_HUB = {
     "vgg16": 4096,
     "dino_vits16": 384,
     "dinov2_vits14": 384,
+    "resnet18_a1": 512,
+    "clip_resnet50": 2048,
+    "convnext_tiny": 768,
+    "efficientnet_b0": 1280,
+    "mobilenetv3_small": 1024,
 }
 
 
@@ -87,6 +92,7 @@ def test_real_weights_give_timms_own_features(name, width):
     sized = {"img_size": 224} if "dinov2" in name else {}
     peer = timm.create_model(backbone.spec.name, pretrained=True, num_classes=0, **sized).eval()
     config = timm.data.resolve_model_data_config(peer) | {"input_size": (3, 224, 224)}
+    config |= {"crop_pct": 1} if "clip" in name else {}  # OpenAI's own.
     photo = Image.fromarray(np.uint8(IMAGES[0].permute(1, 2, 0) * 255)).resize((400, 301))
     with torch.no_grad():
         expected = peer(timm.data.create_transform(**config)(photo)[None])

@@ -14,12 +14,20 @@ MAX_FOLDER_NAME = 120
 
 def register() -> None:
     OmegaConf.register_new_resolver("toposom.unless", unless, replace=True)
+    OmegaConf.register_new_resolver("toposom.epochs", epochs, replace=True)
     OmegaConf.register_new_resolver("toposom.job_folder", job_folder, replace=True)
 
 
 def unless(given: Any, otherwise: Any) -> Any:
     """A preset's value, which gives way once another key is set."""
     return otherwise if given is None else None
+
+
+def epochs(default: int, *, _root_: Any) -> Any:
+    """A rule's: those of the Trainer, unless that trains a backbone."""
+    if _root_.get("finetune"):
+        return default
+    return OmegaConf.select(_root_, "trainer.max_epochs", default=default)
 
 
 def job_folder(*, _root_: Any) -> str:

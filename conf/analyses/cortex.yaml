@@ -1,4 +1,5 @@
 # @package analyses.cortex
 _target_: toposom.analyses.cortex.cortex
 enabled: true
+during_fit: true
 stimuli: floc

@@ -1,5 +1,6 @@
 # @package analyses.overlap
 _target_: toposom.analyses.overlap.overlap
 enabled: true
+during_fit: true
 zones: animacy_size
 localizers: [floc, cohen, color_localizer, twins78]

@@ -1,6 +1,7 @@
 # @package analyses.texforms
 _target_: toposom.analyses.texforms.texforms
 enabled: true
+during_fit: true
 stimuli: texforms
 # Each contrast of the originals, with the same one of the texforms.
 contrasts:

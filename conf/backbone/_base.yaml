@@ -10,3 +10,4 @@ num_classes: null
 image_size: null
 seed: 0
 spatial_layers: []
+trainable: []

@@ -1,5 +1,5 @@
 name: online
-epochs: ${oc.select:trainer.max_epochs,100}
+epochs: ${toposom.epochs:100}
 batch_size: 32
 learning_rate: 0.3
 # Where the kernel's width starts; null is half the longer side.

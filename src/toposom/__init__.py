@@ -18,12 +18,14 @@ if TYPE_CHECKING:
     from toposom.report.run import open_run as open_run
     from toposom.sheet import Sheet as Sheet
     from toposom.som.fit import fit_map as fit_map
+    from toposom.som.loss import SOMLoss as SOMLoss
 
 _HOMES = {
     "Backbone": "backbones.backbone",
     "Evaluation": "experiment.callbacks",
     "FeatureData": "experiment.datamodule",
     "InputError": "errors",
+    "SOMLoss": "som.loss",
     "SOMModule": "experiment.module",
     "Sheet": "sheet",
     "evaluate": "api",

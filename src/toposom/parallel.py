@@ -16,6 +16,11 @@ class Processes:
     rank: int = 0
     size: int = 1
 
+    @classmethod
+    def current(cls) -> "Processes":
+        is_shared = dist.is_available() and dist.is_initialized()
+        return cls(dist.get_rank(), dist.get_world_size()) if is_shared else cls()
+
     @property
     def is_first(self) -> bool:
         return self.rank == 0

@@ -56,6 +56,7 @@ class Backbone(nn.Module):
     Attributes:
         origin: Where the weights are from, as a phrase.
         digest: Of the weights.
+        tuned_from: The digest before fine-tuning, if they come of that.
         code_digest: Of what a user's module computes; None for a library's network.
         layers: By name, in the order in which they finish.
         aliases: Further names of layers.
@@ -78,6 +79,7 @@ class Backbone(nn.Module):
         for parameter in network.parameters():  # TorchScript has no `requires_grad_` of its own.
             parameter.requires_grad_(False)
         self.digest = weights_digest(network)
+        self.tuned_from: str | None = None
         self.register_buffer("mean", torch.tensor(preprocessing.mean).view(-1, 1, 1), False)
         self.register_buffer("std", torch.tensor(preprocessing.std).view(-1, 1, 1), False)
         is_users = spec.library == "module"

@@ -45,7 +45,9 @@ def describe_backbone(backbone: Backbone, tap: Tap) -> dict[str, Any]:
         "layout": tap.layer.layout,
         "pool": tap.pool,
     }
-    if spec.is_as_built:
+    if backbone.tuned_from:
+        record["tuned_from"] = backbone.tuned_from
+    if spec.is_as_built or backbone.tuned_from:
         # A seed does not give the same weights on every machine and version of torch.
         record["backbone_state"] = {k: v.cpu() for k, v in tensors_of(backbone.network).items()}
     if spec.library == "module":
@@ -83,7 +85,9 @@ def restore_backbone(
     if is_first_format:  # It had timm's activation. Its crop is in the record.
         spec = replace(spec, quick_gelu=False)
     state = None
-    if weights is not None:
+    if "tuned_from" in record:  # No file but this has these weights.
+        state = record.get("backbone_state", {})
+    elif weights is not None:
         spec = replace(spec, weights=str(weights))
     elif url is not None:
         spec = replace(spec, weights=None, pretrained=True, url=url, sha256=None)
@@ -97,6 +101,7 @@ def restore_backbone(
         )
     if state is not None:
         backbone.origin = record.get("weights_origin", f"untrained, seed {spec.seed}")
+    backbone.tuned_from = record.get("tuned_from")
     # Not through the aliases or the checks of `tap`: the map was trained on this very layer.
     layer = backbone.layers.get(name) or backbone.layer(name)
     if is_first_format and name == PENULTIMATE and layer.part == PRE_LOGITS:

@@ -28,6 +28,8 @@ class BackboneSpec:
     """Changes to the network's own `Preprocessing`."""
     aliases: dict[Text, Text] = field(default_factory=dict)
     spatial_layers: Names = field(default_factory=list)
+    trainable: Names = field(default_factory=list)
+    """The submodules that fine-tuning changes."""
     seed: Natural = 0
     quick_gelu: bool = True
     """Whether a ViT with OpenAI's weights gets OpenAI's activation, under any of timm's names."""

@@ -136,6 +136,11 @@ def columns_of(study: Study) -> Columns:
             Column(measure.replace("_", " ").capitalize(), "", topic, measure)
             for topic in of("training")
             for measure in ("quantization_error", "topographic_error")
+        ]
+        + [
+            Column(title, "", topic, measure)
+            for topic in of("finetune")
+            for title, measure in (("Top-1", "top1"), ("Relative error", "relative_error"))
         ],
         [Column(f"Sheet and {t.roi} ({t.set})", "ρ", t, "rho_map") for t in of("searchlight")],
         [

@@ -21,6 +21,8 @@ def as_meant(argument: str) -> str:
     key, value = match.groups()
     if key == "+logger":  # Hydra adds only to a group that has no default.
         return f"logger=[{','.join(dict.fromkeys(['wandb', *value.strip('[]').split(',')]))}]"
+    if key.startswith("+trainer."):  # Whether or not a preset has set this argument.
+        return as_meant(f"+{argument}")
     if value[0] in "[{'\"" or (_parses(argument) and not _TEXT_KEY.search(key)):
         return argument
     if "," in value and _TEXT_KEY.search(key) and os.path.exists(value):  # noqa: PTH110

@@ -15,10 +15,15 @@ from toposom.backbones.spec import BackboneSpec
 from toposom.errors import InputError, explained, first_line
 
 
-def made(where: str, settings: Any) -> Any:
+def made(where: str, settings: Any, *arguments: Any) -> Any:
+    """`arguments` come before those of `settings`, and reach the `_target_` as they are."""
     try:
+        if arguments:
+            if "_target_" not in settings:
+                raise InputError("it needs a _target_.")
+            return instantiate(settings, _convert_="all", _partial_=True)(*arguments)
         return instantiate(settings, _convert_="all")
-    except InstantiationException as error:
+    except (InstantiationException, TypeError, ValueError) as error:
         cause = explained(error.__cause__) if error.__cause__ else first_line(error)
         raise InputError(f"Check {where}: {cause}") from error
 

@@ -48,9 +48,14 @@ def preset_analyses(names: Sequence[str] | None) -> dict[str, Any]:
 
 def preset_sets(names: Sequence[str]) -> dict[str, SetSpec]:
     """A name that is no preset's is a set whose labels are the folders of its file names."""
-    known = [name for name in names if name in preset_names("stimuli") and name != "folder"]
-    presets = composed("train", [f"stimuli=[{','.join(known)}]"], "stimuli")
-    return {name: parsed(SetSpec, presets.get(name, {}), f"stimuli.{name}") for name in names}
+
+    def settings(name: str) -> dict[str, Any]:
+        if name == "folder" or name not in preset_names("stimuli"):
+            return {}
+        (found,) = composed("train", [f"stimuli={name}"], "stimuli").values()
+        return found
+
+    return {name: parsed(SetSpec, settings(name), f"stimuli.{name}") for name in names}
 
 
 def backbone_spec(name: str, overrides: Sequence[str] = ()) -> BackboneSpec:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import pydantic
 from pydantic import Field
 
-from toposom.backbones.spec import BackboneSpec
+from toposom.backbones.spec import BackboneSpec, Names
 from toposom.data.spec import SetSpec
 from toposom.errors import InputError
 from toposom.schema import AS_TEXT, Count, Natural, Positive, Text, schema
@@ -61,6 +61,20 @@ class WandbSettings:
 
 
 @schema
+class FinetuneSettings:
+    weight: Annotated[float, Field(ge=0, allow_inf_nan=False)]
+    other_layers: Names
+    sigma: Positive | None
+    sigma_final: Positive
+    classes: Text | None
+    batch_size: Annotated[int, Field(ge=2)]
+    optimizer: dict[str, Any]
+    codebook_lr: Positive
+    scheduler: dict[str, Any] | None
+    scheduler_interval: Literal["epoch", "step"]
+
+
+@schema
 class Config:
     """What train.py and evaluate.py share."""
 
@@ -105,6 +119,11 @@ class Config:
 class TrainConfig(Config):
     readout: Readout = "centered"
     validation_fraction: Annotated[float, Field(ge=0, lt=1)] = 0
+    finetune: FinetuneSettings | None = None
+
+    def __post_init__(self) -> None:
+        if bool(self.finetune) != bool(self.backbone.trainable):
+            raise InputError("experiment=finetune and backbone.trainable need each other.")
 
 
 @schema

@@ -83,6 +83,11 @@ CATALOG = {
         37,
         "dd5081bd6c9bd99f9d2bbe9e24573582b69b97297e986573480f305d93110be8",
     ),
+    "photo_labels": Source(
+        _github(_ACUITY, "ILSVRC2012_VAL_SET", ["dataset.txt"]),
+        1,
+        "f45fbcf5cb6a62a064efa0edd7fd30d39fdc1954699e48b27cee28fa2fe9b672",
+    ),
     "animacy_size": Source(
         _github(_CURVATURE, "stimuli/AnimacySize", _animacy_size()),
         28,

@@ -21,10 +21,11 @@ from toposom.folders import set_folder
 
 
 def load_training_set(name: str, spec: SetSpec) -> ImageSet:
-    """The images that `spec` points to, without labels. Copies among them are kept."""
+    """The images that `spec` points to, without conditions. Copies among them are kept."""
     folder = _locate(name, spec) / spec.subfolder
-    files = read_labels(folder, list_images(folder), spec).files
-    return ImageSet(name, folder, tuple(files), background=spec.background, credit=spec.credit)
+    table = read_labels(folder, list_images(folder), spec)
+    files, background = tuple(table.files), spec.background
+    return ImageSet(name, folder, files, table.labels, background=background, credit=spec.credit)
 
 
 def load_stimulus_set(name: str, spec: SetSpec) -> ImageSet:

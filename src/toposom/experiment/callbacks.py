@@ -1,6 +1,7 @@
 """The evaluation callback, and sending what it finds to any logger."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -95,14 +96,11 @@ class Evaluation(pl.Callback):
         done, every = trainer.current_epoch + 1, self.settings.every_n_epochs
         if not every or done % every:
             return
-        live = [analysis for analysis in self.analyses if analysis.during_fit]
         if done != trainer.max_epochs:
-            folder = self.folder and self.folder / f"epoch_{done:03d}"
-            self._evaluate(trainer, live, folder, done - 1)
-            self.during_fit[done] = self.results.metrics
+            self.evaluate_epoch(trainer)
         elif any(getattr(each, "monitor", None) for each in trainer.callbacks):  # type: ignore[attr-defined]
             # They act before the final evaluation, which does the logging.
-            self._evaluate(trainer, live, None, None, logged=False)
+            self._evaluate(trainer, self.live, None, None, logged=False)
 
     def on_train_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         if isinstance(pl_module, SOMModule) and any("history" in a.needs for a in self.analyses):
@@ -111,6 +109,24 @@ class Evaluation(pl.Callback):
 
     def on_test_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         self._evaluate(trainer, self.analyses, self.folder, None)
+
+    @property
+    def live(self) -> list[Analysis]:
+        return [analysis for analysis in self.analyses if analysis.during_fit]
+
+    def evaluate_epoch(self, trainer: pl.Trainer) -> None:
+        done = trainer.current_epoch + 1
+        self._evaluate(
+            trainer, self.live, self.folder and self.folder / f"epoch_{done:03d}", done - 1
+        )
+        self.during_fit[done] = self.results.metrics
+
+    def send(self, trainer: pl.Trainer, epoch: int | None) -> None:
+        """The last results and figures, to the Trainer's loggers."""
+        motifs = {f"scorecard/{each.key}": each.result.value for each in scorecard(self.results)}
+        log_numbers(trainer, self.results.metrics | motifs, epoch)
+        with self.outcome.attempt("figures") if self.figures else nullcontext():
+            log_figures(trainer, self.figures, epoch)
 
     def _pending(self, given: ImageSet | SetFeatures, module: Any) -> PendingFeatures | SetFeatures:
         if isinstance(given, SetFeatures):
@@ -141,17 +157,14 @@ class Evaluation(pl.Callback):
             )
             findings = run_analyses(analyses, evidence, self.outcome)
             self.results = results_of(findings, evidence)
-            motifs = {
-                f"scorecard/{each.key}": each.result.value for each in scorecard(self.results)
-            }
-            if logged:
-                log_numbers(trainer, self.results.metrics | motifs, epoch)
+            self.figures = []
             if folder:
                 with self.outcome.attempt("figures"):
                     # A user's own plots cannot be drawn later, so they always are.
                     plots = [*(standard_plots(self.results) if self.draws else []), *findings.plots]
                     self.figures = draw_figures(plots, folder)
-                    log_figures(trainer, self.figures, epoch)
+            if logged:
+                self.send(trainer, epoch)
         self.has_run = True
         metrics = trainer.strategy.broadcast(self.results.metrics)
         trainer.callback_metrics.update(

@@ -11,7 +11,7 @@ from toposom.arrays import Values, as_tensor
 from toposom.features.sets import PendingFeatures, SetFeatures
 from toposom.inputs.run_inputs import Inputs
 from toposom.parallel import Processes
-from toposom.som.rows import feature_rows, random_stream
+from toposom.som.rows import feature_rows
 
 
 class FeatureData(pl.LightningDataModule):
@@ -82,8 +82,7 @@ class ExtractedData(FeatureData):
         if source is not None:
             self.features = as_tensor(source)
         if self.validation_fraction:
-            order = random_stream(0, "validation").permutation(len(self.features))
-            held = torch.from_numpy(order < self.validation_fraction * len(order))
+            held = torch.from_numpy(self.inputs.held_out(self.validation_fraction))
             self.features, self.validation = self.features[~held], self.features[held]
 
     def test_dataloader(self) -> Iterable[torch.Tensor]:

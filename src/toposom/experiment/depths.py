@@ -22,6 +22,10 @@ def at_every_depth(run: Callable[..., object], config: DictConfig, job: HydraJob
     """Calls `run` as if a sweep had listed the blocks. A failed layer costs no other."""
     if config.optimized_metric is not None:
         raise InputError("With layer=all a job has many maps, so no one optimized_metric.")
+    if config.get("finetune"):
+        raise InputError(
+            "Fine-tune at one layer. Then layer=all backbone.weights=RUN/map.ckpt maps every block."
+        )
     if "WANDB_SWEEP_ID" in os.environ:
         raise InputError("A W&B agent's job is one run. List the layers in the sweep's file.")
     backbone = shared_backbone(

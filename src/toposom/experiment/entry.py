@@ -50,7 +50,9 @@ def _run(command: str, config: DictConfig, token: str) -> float | None:
         if missing := OmegaConf.missing_keys(config):
             raise InputError(f"Set {' and '.join(f'{key}=...' for key in sorted(missing))}")
         job = HydraJob.current(token)
-        run = getattr(imported_for_good("toposom.experiment.job"), command)
+        tunes = command == "train" and config.get("finetune")
+        home = "toposom.experiment.finetuning.job" if tunes else "toposom.experiment.job"
+        run = getattr(imported_for_good(home), command)
         quiet_lightning()
         if command == "train" and config.layer == "all":
             from toposom.experiment.depths import at_every_depth

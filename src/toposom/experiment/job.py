@@ -16,7 +16,7 @@ from toposom.experiment.module import SheetModule, SOMModule
 from toposom.experiment.recording import Recording
 from toposom.experiment.trainer import late_refusals, make_trainer
 from toposom.inputs.evaluated import evaluated, with_sets_of_responses
-from toposom.inputs.run_inputs import training_inputs
+from toposom.inputs.run_inputs import Inputs, training_inputs
 from toposom.schema import parsed
 
 
@@ -30,16 +30,7 @@ def train(settings: dict[str, Any], job: HydraJob) -> float | None:
         inputs = training_inputs(config, backbone, analyses, job.sweep_values)
         run.identify(config.as_recorded(), inputs, analyses, callbacks)
 
-        module = SOMModule(
-            **asdict(config.map),
-            rule=config.rule["name"],
-            rule_settings=config.rule_settings,
-            seed=config.seed,
-            readout=config.readout,
-            backbone=backbone,
-            layer=inputs.tap or config.layer,
-        )
-        module.run_record = run.for_checkpoint
+        module = map_module(config, inputs, run.for_checkpoint)
         evaluation = Evaluation(analyses=analyses, **run.evaluation_settings)
         resume = ResumeCheckpoint(run.record.identity, config.trainer["checkpoint_seconds"])
         callbacks = [SaveMap(run.folder.checkpoint), evaluation, resume, *callbacks]
@@ -49,9 +40,23 @@ def train(settings: dict[str, Any], job: HydraJob) -> float | None:
         if run.begin(trainer, inputs):
             data = ExtractedData(inputs, config.validation_fraction)
             trainer.fit(module, data, ckpt_path=resume.found(), weights_only=True)
-            run.conclude(trainer, evaluation)
+            run.conclude(trainer, evaluation, module.history)
             resume.discard(trainer)
         return run.objective(config.optimized_metric)
+
+
+def map_module(config: TrainConfig, inputs: Inputs, run_record: dict[str, Any]) -> SOMModule:
+    module = SOMModule(
+        **asdict(config.map),
+        rule=config.rule["name"],
+        rule_settings=config.rule_settings,
+        seed=config.seed,
+        readout=config.readout,
+        backbone=inputs.backbone,
+        layer=inputs.tap or config.layer,
+    )
+    module.run_record = run_record
+    return module
 
 
 def evaluate(settings: dict[str, Any], job: HydraJob) -> float | None:
@@ -71,5 +76,5 @@ def evaluate(settings: dict[str, Any], job: HydraJob) -> float | None:
 
         if run.begin(trainer, model.inputs):
             trainer.test(module, ExtractedData(model.inputs), verbose=False)
-            run.conclude(trainer, evaluation)
+            run.conclude(trainer, evaluation, model.saved.history if model.saved else None)
         return run.objective(config.optimized_metric)

@@ -40,8 +40,10 @@ def _tune_memory() -> None:
     atexit.register(gc.freeze)
     if platform.libc_ver()[0] == "glibc":
         # Or each batch's activations go back to the system, and return page by page.
-        ctypes.CDLL(None).mallopt(_MMAP_THRESHOLD, 2**25)
-        ctypes.CDLL(None).mallopt(_TRIM_THRESHOLD, 2**28)
+        allow = ctypes.CDLL(None).mallopt
+        allow(_MMAP_THRESHOLD, 2**25)  # The most that an older glibc takes.
+        allow(_MMAP_THRESHOLD, 2**28)
+        allow(_TRIM_THRESHOLD, 2**29)
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -23,7 +23,8 @@ from toposom.report.scorecard import scorecard
 from toposom.report.tables import introduction, layer_caveat, motif_table, summary
 from toposom.run_folder import RunFolder
 from toposom.run_record import RunRecord, code_digest
-from toposom.storage import write_bytes
+from toposom.som.history import FitHistory
+from toposom.storage import write_bytes, write_json
 from toposom.tracking import loggers
 from toposom.tracking.dashboard import logged_config
 
@@ -124,13 +125,26 @@ class Recording(ExitStack):
                 logger.log_hyperparams(config)
         return True
 
-    def conclude(self, trainer: pl.Trainer, evaluation: Evaluation) -> None:
+    def note_tuning(
+        self,
+        origin: str,
+        course: Sequence[Mapping[str, Any]],
+        others: Mapping[int, Mapping[str, Any]],
+    ) -> None:
+        """`course` has the numbers after each epoch, and `others` some more by epochs done."""
+        self.record = replace(self.record, weights=origin)
+        rows = [{"epoch": n, **each, **others.get(n, {})} for n, each in enumerate(course, 1)]
+        write_json(self.folder.path / "finetune.json", rows)
+
+    def conclude(
+        self, trainer: pl.Trainer, evaluation: Evaluation, history: FitHistory | None
+    ) -> None:
         """Stores what was found. The folder is whole before any logger is waited for."""
         if not self.leads:
             return
         if not evaluation.has_run:
             raise InputError("The Trainer ran no step. Check its limits on batches and time.")
-        results, history = evaluation.results, getattr(trainer.lightning_module, "history", None)
+        results = evaluation.results
         logged = {key: float(value) for key, value in trainer.callback_metrics.items()}
         logged |= {f"som/{k}": v for k, v in history.final_errors.items()} if history else {}
         others = {k: v for k, v in logged.items() if k not in results.metrics and math.isfinite(v)}

@@ -5,6 +5,7 @@ import os
 import signal
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import asdict
 from typing import Any, Literal
 
 import pytorch_lightning as pl
@@ -57,6 +58,11 @@ class Devices:
     def is_follower(self) -> bool:
         """DDP's other processes run the same command, and must write nothing."""
         return self.processes > 1 and rank_zero_only.rank != 0  # type: ignore[attr-defined]
+
+    def first_alone(self) -> dict[str, Any]:
+        """The `trainer` of a Trainer on the first of these devices."""
+        first = 1 if isinstance(self.devices, int) else self.devices[:1]
+        return asdict(self) | {"devices": first, "num_nodes": 1}
 
     def chosen_accelerator(self) -> str:
         seen = torch.cuda.device_count()
@@ -113,8 +119,10 @@ def make_trainer(
     del options["checkpoint_seconds"]
     for key in options:
         require_choice("key of trainer:", key, inspect.signature(pl.Trainer).parameters)
-        if key in ELSEWHERE:
+        if key in ELSEWHERE and not (key == "precision" and config.backbone.trainable):
             raise InputError(f"Set {ELSEWHERE[key]}=..., not trainer.{key}.")
+    if str(options.get("precision")).startswith(("64", "16-true", "bf16-true")):
+        raise InputError("Weights stay in float32. Use precision 32-true, bf16-mixed or 16-mixed.")
     if devices.processes > 1 and job.sweep:
         raise InputError(
             "A multirun takes one device a job. Use a launcher to run jobs in parallel."

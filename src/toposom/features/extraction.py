@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Literal
 
 import torch
@@ -45,7 +46,7 @@ class Extractor:
     Args:
         backbone: It is moved to the device that extracts.
         precision: Of the network's arithmetic. Features are stored as float32.
-        batch_size: Images a pass; by default 8 on a CPU and 64 on a GPU.
+        batch_size: Images a pass; by default 16 on a CPU and 64 on a GPU.
         workers: Threads that decode images; by default from the cores.
     """
 
@@ -104,6 +105,14 @@ class Extractor:
                 self._fill(request, entries, missing, device, processes)
         return {tap: entry.open() for tap, entry in entries.items()}
 
+    def pixels(self, request: FeatureRequest, index: int) -> torch.Tensor:
+        """One image as the network gets it, in (3, size, size) bytes."""
+        images, preprocessing = request.images, self.backbone.preprocessing
+        image = read_image(images.paths[index], images.background)
+        if request.whole:
+            return preprocessing.stimulus(image, images.background)
+        return preprocessing.photo(image)
+
     def _fill(
         self,
         request: FeatureRequest,
@@ -132,17 +141,9 @@ class Extractor:
     def _run(
         self, request: FeatureRequest, taps: list[Tap], chunks: list[int], device: torch.device
     ) -> Iterator[tuple[int, list[Array]]]:
-        size = self.batch_size or (8 if device.type == "cpu" else CHUNK)
+        size = self.batch_size or (16 if device.type == "cpu" else CHUNK)
         rows = [_images_of({chunk}, len(request.images)) for chunk in chunks]
-        images = request.images
-        preprocessing = self.backbone.preprocessing
-
-        def pixels(index: int) -> torch.Tensor:
-            image = read_image(images.paths[index], images.background)
-            if request.whole:
-                return preprocessing.stimulus(image, images.background)
-            return preprocessing.photo(image)
-
+        images, pixels = request.images, partial(self.pixels, request)
         loaded = loaded_batches(pixels, rows, self.workers, device)
         backbone = self.backbone.to(device)
         backbone = backbone.folded(taps) if len(images) >= WORTH_FOLDING else backbone

@@ -1,12 +1,12 @@
 """An image set's features: at hand, or still to be extracted."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import torch
 
 from toposom.arrays import Array
-from toposom.backbones.backbone import Tap
+from toposom.backbones.backbone import Backbone, Tap
 from toposom.data.image_set import ImageSet
 from toposom.features.extraction import Extractor, FeatureRequest
 from toposom.parallel import Processes
@@ -54,6 +54,10 @@ class PendingFeatures:
     def request(self) -> FeatureRequest:
         taps = filter(None, (self.tap, *self.other_taps, *self.grid_taps.values()))
         return FeatureRequest(self.images, tuple(dict.fromkeys(taps)), self.whole, self.normalize)
+
+    def through(self, backbone: Backbone) -> "PendingFeatures":
+        """The same, from other weights of the same network."""
+        return replace(self, extractor=replace(self.extractor, backbone=backbone))
 
     def extract(self, device: torch.device, processes: Processes) -> SetFeatures:
         found = self.extractor.extract(self.request, device, processes)

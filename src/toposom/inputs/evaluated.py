@@ -55,6 +55,8 @@ def evaluated(config: EvaluateConfig, analyses: Sequence[Analysis], job: HydraJo
         if config.responses or config.positions:
             raise InputError("A checkpoint has its own sheet. Leave out responses and positions.")
         return _saved_map(config, read_checkpoint(config.checkpoint, config.readout), analyses, job)
+    if config.backbone.trainable:
+        raise InputError("evaluate.py trains nothing. Leave out backbone.trainable.")
     if config.responses is not None:
         used = _without(config, job, (*OF_A_FIT, *OF_A_NETWORK), "saved responses")
         arrays = read_arrays(config.responses)
@@ -102,6 +104,7 @@ def _saved_map(
     spec = replace(backbone.spec, spatial_layers=layers or backbone.spec.spatial_layers)
     config = replace(config, backbone=spec, features=replace(config.features, **inherited))
     used: dict[str, Any] = config.as_recorded() | fixed | {"readout": saved.codebook.readout}
+    used["finetune"] = known.get("finetune")
     used["backbone"] = used["backbone"] | {"spatial_layers": spec.spatial_layers}
 
     inputs = network_inputs(config, backbone, tap, analyses)

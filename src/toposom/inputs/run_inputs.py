@@ -22,7 +22,7 @@ from toposom.features.extraction import Extractor
 from toposom.features.sets import PendingFeatures, SetFeatures
 from toposom.inputs.foreign import SavedResponses
 from toposom.sheet import Sheet
-from toposom.som.rows import feature_rows, require_finite
+from toposom.som.rows import feature_rows, random_stream, require_finite
 from toposom.storage import array_digest, file_digest, value_digest
 
 DEV_RUN_IMAGES = 64
@@ -55,6 +55,27 @@ class Inputs:
         return replace(
             self, model=f"{self.model}, {len(sheet.positions)} units {where}", digests=digests
         )
+
+    def through(self, backbone: Backbone) -> "Inputs":
+        """The same images, for other weights of the same network."""
+
+        def moved(each: Any) -> Any:
+            return each.through(backbone) if isinstance(each, PendingFeatures) else each
+
+        stimuli = [*map(moved, self.stimuli)]
+        return replace(self, backbone=backbone, training=moved(self.training), stimuli=stimuli)
+
+    def held_out(self, fraction: float) -> Array:
+        """A mask of the training images, the same for any seed. Copies of a file stay together."""
+        assert self.training is not None
+        if isinstance(self.training, PendingFeatures):
+            digests = self.training.images.file_digests
+            _, firsts, kinds = np.unique(digests, return_index=True, return_inverse=True)
+            originals = firsts[kinds]
+        else:
+            originals = np.arange(len(self.training))
+        order = random_stream(0, "validation").permutation(len(originals))
+        return order[originals] < fraction * len(order)
 
     def check(self) -> None:
         """Refuse what would fail in the middle of extraction."""
@@ -90,7 +111,8 @@ def training_inputs(
     if config.images.path is None:
         images = load_training_set(config.images.name, config.images)
         if config.trainer.get("fast_dev_run"):
-            images = replace(images, files=images.files[:DEV_RUN_IMAGES])
+            labels = {name: cells[:DEV_RUN_IMAGES] for name, cells in images.labels.items()}
+            images = replace(images, files=images.files[:DEV_RUN_IMAGES], labels=labels)
         training = PendingFeatures(
             images, _extractor(config, backbone), tap, {}, others, whole=False
         )
@@ -119,7 +141,8 @@ def network_inputs(
         grids = grid_taps(images, backbone, config.backbone.spatial_layers, analyses)
         stimuli.append(PendingFeatures(images, extractor, tap, grids, others, True, normalize))
     code = {"backbone.code": backbone.code_digest} if backbone.code_digest else {}
-    digests = {"backbone": backbone.digest} | code | _set_digests(sets)
+    code = {} if backbone.tuned_from else code  # It follows the weights, and so the seed.
+    digests = {"backbone": backbone.tuned_from or backbone.digest} | code | _set_digests(sets)
     name, model = backbone.spec.name, backbone.spec.name
     if tap:
         pooled = "" if tap.layer.is_vector or tap.pool == GRID else f", pool={tap.pool}"

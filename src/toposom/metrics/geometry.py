@@ -30,6 +30,14 @@ def correlation_rdm(patterns: Values, device: torch.device | None = None) -> Arr
     return as_array((1 - products * scale * scale[:, None]).fill_diagonal_(0))
 
 
+def effective_dimensions(features: torch.Tensor) -> float:
+    """The participation ratio (Σλ)² / Σλ² of (images, features). It is 0 if they never vary."""
+    centered = features.double() - features.double().mean(0)
+    wide = centered if len(centered) < centered.shape[1] else centered.T
+    products = wide @ wide.T
+    return float((products.trace() ** 2 / products.square().sum()).nan_to_num())
+
+
 def classical_mds(rdm: Array) -> Array:
     """(n, 2) points whose distances approximate the RDM."""
     squares = rdm**2

@@ -51,7 +51,9 @@ def line_charts(charts: Sequence[Chart], columns: int = 3, into: Target = None) 
             marker = "o" if len(curve.x) < 10 else None
             label = shortened(curve.name, 16)
             panel.plot(curve.x, curve.y, color=color, label=label, marker=marker, ms=3, lw=1.2)
-            if curve.band is not None:
+            if curve.band is not None and len(curve.x) == 1:
+                panel.vlines(curve.x, *curve.band, color=color, linewidth=1)
+            elif curve.band is not None:
                 panel.fill_between(curve.x, *curve.band, color=color, alpha=0.18, linewidth=0)
         if chart.ceiling is not None and np.isfinite(chart.ceiling).all():
             panel.axhspan(

@@ -26,6 +26,7 @@ LARGEST_PNG = 250_000
 """In bytes. A larger figure is like a photograph, and goes into a page as a JPEG."""
 QUESTIONS = {
     "own": "What do your own analyses find?",
+    "finetune": "What did fine-tuning change?",
     "preference": "What does each part of the sheet prefer?",
     "selectivity": "How selective are its units?",
     "motifs": "Do the motifs fit together as in cortex?",

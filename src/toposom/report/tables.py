@@ -12,7 +12,7 @@ from toposom.run_record import RunRecord
 PROPERTIES, ROI_CONTRAST = "Continuous properties", "Center bias between regions"
 BUILT_IN = {
     *("preference", "selectivity", "properties", "transfer", "overlap", "texforms", "tripartite"),
-    *("cortex", "geometry", "topography", "synthesis", "training"),
+    *("cortex", "geometry", "topography", "synthesis", "training", "finetune"),
     *("spatial_rsa", "noise_ceiling", "roi_contrast", "searchlight"),
 }
 """The `analysis` of the rows that are not a user's own."""
@@ -90,6 +90,7 @@ def detail_tables(results: Results) -> dict[str, dict[str, pd.DataFrame]]:
     """By section of the report and by title, those that have rows."""
     tables = {title: _table(results, results.topics(a), c) for title, (a, c) in LAYOUTS.items()}
     sections = {
+        "finetune": {"On held-out training images": _tuning_table(results)},
         "own": {"Your numbers": _own_table(results)},
         "preference": {"Shares of the sheet": _share_table(results, results.topics("preference"))},
         "selectivity": {title: tables.pop(title) for title in ("Contrasts", PROPERTIES)},
@@ -139,6 +140,7 @@ def summary(results: Results) -> str:
             for n, (title, each) in enumerate(brain)
             if title == ROI_CONTRAST or (n < 2 and len(motifs) <= 3)
         ),
+        *details["finetune"].values(),
         *details["own"].values(),
     ]
     errors = (row for row in results.rows if row.topic.analysis == "training")
@@ -209,6 +211,23 @@ def _cortex_table(results: Results) -> pd.DataFrame:
         if results.row(topic, measure)
     ]
     return pd.DataFrame(rows).fillna("")
+
+
+def _tuning_table(results: Results) -> pd.DataFrame:
+    measures = {"top1": "top-1 accuracy", "relative_error": "relative error of the map"}
+    endings = {"frozen": "_frozen", "fine-tuned": "", "change": "_change"}
+    rows = [
+        {"": words}
+        | {
+            k: with_interval(r, digits=3)
+            for k, end in endings.items()
+            if (r := results.row(t, m + end))
+        }
+        for t in results.topics("finetune")
+        for m, words in measures.items()
+        if results.value(t, m) is not None
+    ]
+    return pd.DataFrame(rows)
 
 
 def _own_table(results: Results) -> pd.DataFrame:

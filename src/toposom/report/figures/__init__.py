@@ -17,6 +17,7 @@ from toposom.storage import write_bytes
 
 MAKERS = {
     "lead": [contrasts.overview],
+    "finetune": [fit.finetuning],
     "preference": [contrasts.preference, images.atlas, images.activation, images.synthesis],
     "selectivity": [
         contrasts.selectivity,

@@ -29,6 +29,31 @@ def geometry(results: Results) -> Iterator[Plot]:
             )
 
 
+def finetuning(results: Results) -> Iterator[Plot]:
+    labels = {
+        "task_loss": "task loss",
+        "som_loss": "SOM loss",
+        "val_top1": "held-out top-1",
+        "val_relative_error": "held-out relative error",
+    }
+    for topic in results.topics("finetune"):
+        charts = []
+        for name, label in labels.items():
+            start = results.value(topic, f"{name.removeprefix('val_')}_frozen")
+            values = np.array([start, *results.array(topic, f"{name}_by_epoch")], dtype=float)
+            if np.isfinite(values).any():
+                curve = Curve(name, np.arange(len(values)), values)
+                charts.append(Chart("", "epoch", label, [curve]))
+        yield Plot(
+            "finetuning",
+            "The course of fine-tuning",
+            "The losses are on the training images. Epoch 0 is the frozen network. These curves "
+            "are of the codebook that was trained with the network. All else in this report is "
+            "of a map that was then fitted afresh.",
+            partial(line_charts, charts, 2),
+        )
+
+
 def training(results: Results) -> Iterator[Plot]:
     arrays, charts = results.arrays, []
     if "som/stages" not in arrays:

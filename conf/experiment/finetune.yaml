@@ -1,0 +1,28 @@
+# @package _global_
+# Trains the last stage of the backbone through its map. docs/finetuning.md describes the keys.
+defaults: [published, _self_]
+backbone:
+  trainable: [layer4]
+validation_fraction: 0.23
+trainer:
+  max_epochs: 4
+  precision: 32-true
+evaluation:
+  every_n_epochs: 1
+finetune:
+  # Of the SOM loss beside the task's. 0 is the control.
+  weight: 10
+  # Layers that get a map besides `layer`.
+  other_layers: []
+  sigma: 0.7
+  sigma_final: 0.7
+  # auto, a column of the images' manifest, or null to stay near the frozen outputs.
+  classes: auto
+  batch_size: 32
+  optimizer:
+    _target_: torch.optim.Adam
+    lr: 2e-5
+  codebook_lr: 5e-3
+  # Such as +finetune.scheduler._target_=torch.optim.lr_scheduler.ExponentialLR
+  scheduler: {}
+  scheduler_interval: epoch

@@ -1,0 +1,50 @@
+"""Copies of a backbone: one whose `trainable` blocks learn, and a frozen one of what it learned."""
+
+from collections.abc import Mapping
+
+import torch
+
+from toposom.backbones.backbone import Backbone, Tap
+from toposom.backbones.factory import build_backbone
+from toposom.backbones.probes import probe_images
+from toposom.backbones.weights import tensors_of
+from toposom.errors import InputError, listed, require_choice
+
+
+def trainable_copy(frozen: Backbone) -> Backbone:
+    """It still runs as in evaluation: without dropout, and with its batch statistics fixed."""
+    backbone = _copy(frozen)
+    modules = {
+        name: each for name, each in backbone.network.named_modules() if [*each.parameters()]
+    }
+    for name in frozen.spec.trainable:
+        require_choice("block in backbone.trainable:", name, sorted(modules, key=len)[1:])
+        for parameter in modules[name].parameters():
+            parameter.requires_grad_()
+    backbone.origin, backbone.tuned_from = frozen.origin, frozen.digest
+    return backbone.to(memory_format=backbone.memory_format)
+
+
+def tuned_copy(trained: Backbone) -> Backbone:
+    """Of a `trainable_copy`, with the digest of its present weights."""
+    backbone = _copy(trained)
+    backbone.origin = f"{trained.origin}, then fine-tuned in {listed(trained.spec.trainable)}"
+    backbone.tuned_from = trained.tuned_from
+    return backbone
+
+
+def require_reach(backbone: Backbone, taps: Mapping[str, Tap]) -> None:
+    """Refuses a layer that no trainable block leads to."""
+    with torch.enable_grad():
+        found = backbone(probe_images(2, backbone.preprocessing.size).float(), [*taps.values()])
+    if fixed := [name for name, each in zip(taps, found, strict=True) if not each.requires_grad]:
+        raise InputError(
+            f"No block of backbone.trainable comes before layer {listed(fixed)}, so its map could "
+            "train nothing. Choose a later layer, or earlier blocks."
+        )
+
+
+def _copy(backbone: Backbone) -> Backbone:
+    module = backbone.network if backbone.spec.library == "module" else None
+    state = {name: each.cpu() for name, each in tensors_of(backbone.network).items()}
+    return build_backbone(backbone.spec, state, module)

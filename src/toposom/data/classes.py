@@ -1,0 +1,62 @@
+"""The classes of training images, as the numbers of a classifier's outputs."""
+
+import numpy as np
+
+from toposom.arrays import Array
+from toposom.data.catalog import CATALOG
+from toposom.data.contrasts import label_column
+from toposom.data.fetch import fetch
+from toposom.data.image_set import ImageSet
+from toposom.data.names import match_files
+from toposom.data.spec import SetSpec
+from toposom.errors import InputError, listed, reading
+from toposom.folders import set_folder
+
+AUTO = "auto"
+OTHERWISE = "Or set finetune.classes=null, which keeps the network near its frozen outputs."
+
+
+def class_labels(images: ImageSet, spec: SetSpec, column: str) -> Array | None:
+    """(images,) of text, if the set has classes. `column` is one of its labels, or AUTO."""
+    if column != AUTO:
+        return label_column(images.labels, column)
+    if found := [name for name in ("class", "label") if name in images.labels]:
+        return images.labels[found[0]]
+    return _photo_labels(images) if spec.source == "photos" else None
+
+
+def class_numbers(labels: Array, images: ImageSet, spec: SetSpec, outputs: int) -> Array:
+    """Whole numbers stand for themselves. Names are numbered in order, as by ImageFolder."""
+    if blank := [file for file, label in zip(images.files, labels, strict=True) if not label]:
+        raise InputError(f"These training images have no class: {listed(blank, 4)}. {OTHERWISE}")
+    names, places = np.unique(labels, return_inverse=True)
+    if not all(name.isdecimal() for name in names):
+        if len(names) != outputs:
+            raise InputError(
+                f"The images have {len(names)} classes ({listed(names, 4)}), and the classifier "
+                f"{outputs}. Give each image's number in a manifest's column `class`. {OTHERWISE}"
+            )
+        return places
+    numbers = labels.astype(int)
+    if spec.manifest is None and images.labels and len(names) == outputs:
+        if (numbers != places).any():
+            raise InputError(
+                f"ImageFolder would number the subfolders {listed(names, 4)} otherwise than their "
+                f"names do. Give each image's number in a manifest's column `class`. {OTHERWISE}"
+            )
+    elif numbers.max() >= outputs:
+        raise InputError(
+            f"The images have class {numbers.max()}, and the classifier has only the classes 0 to "
+            f"{outputs - 1}. Give classes that fit it. {OTHERWISE}"
+        )
+    return numbers
+
+
+def _photo_labels(images: ImageSet) -> Array:
+    with reading(
+        fetch(CATALOG["photo_labels"], set_folder("photo_labels")) / "dataset.txt"
+    ) as path:
+        names, classes = np.loadtxt(path, str, delimiter=",", unpack=True)
+    labels = np.full(len(images) + 1, "", dtype=object)  # The last takes those of other images.
+    labels[match_files(names.tolist(), images.files, path, True)] = np.char.strip(classes)
+    return labels[:-1].astype(str)

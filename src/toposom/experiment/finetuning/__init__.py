@@ -1,0 +1,1 @@
+"""Training a backbone through its map: `experiment=finetune`."""

@@ -1,0 +1,119 @@
+"""A run's training images in mini-batches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import cast
+
+import numpy as np
+import pytorch_lightning as pl
+import torch
+from torch.utils.data import DataLoader, Dataset, DistributedSampler, Subset
+
+from toposom.arrays import Array, as_tensor
+from toposom.backbones.backbone import Backbone, Tap
+from toposom.errors import InputError
+from toposom.experiment.finetuning.task import Task
+from toposom.features.extraction import CPU
+from toposom.features.loading import loaded_batches
+from toposom.features.sets import PendingFeatures, SetFeatures
+from toposom.inputs.run_inputs import Inputs
+from toposom.parallel import Processes
+from toposom.som.initialization import MIN_IMAGES
+
+Batch = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
+"""(n, 3, size, size) bytes, the task's targets, and the images' rows in their set."""
+
+
+@dataclass(eq=False)
+class _Images(Dataset):
+    source: PendingFeatures
+    targets: Array
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    def __getitems__(self, rows: Sequence[int]) -> Batch:
+        extractor, request = self.source.extractor, self.source.request
+        (pixels,) = loaded_batches(
+            lambda row: extractor.pixels(request, row), [rows], extractor.workers, CPU
+        )
+        return pixels, torch.from_numpy(self.targets[rows]), torch.tensor(rows)
+
+
+class TuningData(pl.LightningDataModule):
+    """Images as the backbone's own crop shows them, with the frozen network's features of them.
+
+    Attributes:
+        taps: By name, the layers that get a map. The run's own is the first.
+        held: (images,), true for those that are held out.
+    """
+
+    frozen: dict[Tap, Array]
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        taps: dict[str, Tap],
+        task: Task,
+        held: Array,
+        batch_size: int,
+        seed: int,
+    ) -> None:
+        super().__init__()
+        if min(held.sum(), (~held).sum()) < MIN_IMAGES:
+            raise InputError(
+                f"Fine-tuning needs at least {MIN_IMAGES} training and {MIN_IMAGES} held-out "
+                f"images, not {(~held).sum()} and {held.sum()}. Set validation_fraction."
+            )
+        self.inputs, self.taps, self.task, self.held = inputs, taps, task, held
+        self.batch_size, self.seed = batch_size, seed
+        others = (*taps.values(), task.tap)
+        self.source = replace(cast(PendingFeatures, inputs.training), other_taps=others)
+
+    def setup(self, stage: str) -> None:
+        backbone = self.source.extractor.backbone
+        self.frozen = self.features(backbone)
+        self.task.require_known_classes(self.frozen[self.task.tap], backbone)
+
+    def features(self, backbone: Backbone) -> dict[Tap, Array]:
+        """Of all images, at the maps' layers and the task's. Every process must call it."""
+        source = self.source.through(backbone)
+        return source.extractor.extract(source.request, self._device, self._processes)
+
+    def stimuli_through(self, backbone: Backbone, grids: bool) -> dict[str, SetFeatures]:
+        """Every process must call it. Without `grids`, only the run's own layer is read."""
+        sets = cast(list[PendingFeatures], self.inputs.through(backbone).stimuli)
+        sets = sets if grids else [replace(each, grid_taps={}) for each in sets]
+        return {each.images.name: each.extract(self._device, self._processes) for each in sets}
+
+    def held_classes(self) -> torch.Tensor | None:
+        return None if self.task.classes is None else as_tensor(self.task.classes[self.held])
+
+    def train_dataloader(self) -> DataLoader:
+        return self._loader(~self.held, training=True)
+
+    def val_dataloader(self) -> DataLoader:
+        return self._loader(self.held, training=False)
+
+    def _loader(self, chosen: Array, training: bool) -> DataLoader:
+        classes, processes = self.task.classes, self._processes
+        targets = self.frozen[self.task.tap] if classes is None else classes
+        images = Subset(_Images(self.source, targets), np.flatnonzero(chosen).tolist())
+        # In one process too: its order follows from the epoch, so a resumed run repeats it.
+        # Its seed is added to the epoch, so those of two runs must lie far apart.
+        sampler: DistributedSampler = DistributedSampler(
+            images, processes.size, processes.rank, training, self.seed * 10**6, drop_last=training
+        )
+        size = min(self.batch_size, len(sampler))
+        # A small last batch would give a poor variance. Each epoch leaves out other images.
+        return DataLoader(images, size, sampler=sampler, drop_last=training, collate_fn=tuple)
+
+    @property
+    def _device(self) -> torch.device:
+        assert self.trainer is not None
+        return self.trainer.strategy.root_device
+
+    @property
+    def _processes(self) -> Processes:
+        assert self.trainer is not None
+        return Processes(self.trainer.global_rank, self.trainer.world_size)

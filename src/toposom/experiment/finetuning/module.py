@@ -1,0 +1,214 @@
+"""A backbone's trainable blocks and their codebooks as one LightningModule."""
+
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+import pytorch_lightning as pl
+import torch
+
+from toposom.analyses.evidence import Need
+from toposom.analyses.finetuning import HeldOutFit, finetuning
+from toposom.analyses.running import Analysis
+from toposom.arrays import as_tensor
+from toposom.backbones.backbone import Backbone
+from toposom.backbones.saved import describe_backbone
+from toposom.backbones.tuning import require_reach, trainable_copy, tuned_copy
+from toposom.checkpoint import SavedMap
+from toposom.config.instantiation import made
+from toposom.config.settings import FinetuneSettings, TrainConfig
+from toposom.errors import InputError
+from toposom.experiment.finetuning.data import Batch, TuningData
+from toposom.features.sets import SetFeatures
+from toposom.metrics.geometry import effective_dimensions
+from toposom.parallel import Processes
+from toposom.products import FastLinear
+from toposom.progress import progress
+from toposom.sheet import Sheet
+from toposom.som.codebook import Codebook
+from toposom.som.fit import fit_map
+from toposom.som.loss import SOMLoss
+
+LEAST_VARIANCE, LEAST_DIMENSIONS = 0.01, 0.1
+"""Features have collapsed once they keep less than these shares of the frozen network's."""
+REMEDY = "Lower finetune.weight or finetune.optimizer.lr."
+
+
+class TuningModule(pl.LightningModule):
+    """Starts from the frozen network and the map that its features give.
+
+    Attributes:
+        frozen_fit: That start, on the held-out images.
+        course: What was logged under `finetune/`, for each epoch done.
+    """
+
+    som: SOMLoss
+    codebook: Codebook
+    frozen_fit: HeldOutFit
+
+    def __init__(
+        self,
+        config: TrainConfig,
+        settings: FinetuneSettings,
+        data: TuningData,
+        run_record: Mapping[str, Any],
+    ) -> None:
+        super().__init__()
+        self.config, self.settings, self.data, self.run_record = config, settings, data, run_record
+        self.backbone = trainable_copy(data.source.extractor.backbone)
+        self.tap = data.taps[config.layer]
+        require_reach(self.backbone, data.taps)
+        self._optimization([torch.zeros(2, 2, requires_grad=True)], [])  # Refused before any work.
+        self.course: list[dict[str, float | None]] = []
+        self._validated: list[tuple[torch.Tensor, ...]] = []
+        self._tuned: dict[int, Backbone] = {}
+
+    def setup(self, stage: str) -> None:
+        data, config = self.data, self.config
+        maps = {
+            name: fit_map(
+                data.frozen[tap][~data.held],
+                rule=config.rule["name"],
+                seed=config.seed,
+                readout=config.readout,
+                device=self.trainer.strategy.root_device,
+                **asdict(config.map),
+                **config.rule_settings,
+            )
+            for name, tap in data.taps.items()
+        }
+        self.som = SOMLoss(maps, sigma=self.settings.sigma, sigma_final=self.settings.sigma_final)
+        self.codebook = self.som.codebooks[config.layer]
+        features, outputs = (
+            as_tensor(data.frozen[t][data.held]) for t in (self.tap, data.task.tap)
+        )
+        self.frozen_fit = HeldOutFit.of(self.codebook, features, outputs, data.held_classes())
+        self._variance = float(data.frozen[data.task.tap][~data.held].var(0).sum())
+
+    def configure_optimizers(self) -> Any:
+        trained = [each for each in self.backbone.parameters() if each.requires_grad]
+        return self._optimization(trained, [*self.som.parameters()])
+
+    def forward(self, pixels: torch.Tensor) -> tuple[dict[str, torch.Tensor], torch.Tensor]:
+        """The features by layer, and the task's outputs, of (n, 3, size, size) bytes."""
+        with FastLinear() if self.trainer.precision == "32-true" else nullcontext():
+            *found, outputs = self.backbone(
+                pixels / 255, [*self.data.taps.values(), self.data.task.tap]
+            )
+        features = {name: each.float() for name, each in zip(self.data.taps, found, strict=True)}
+        return features, outputs.float()
+
+    def on_train_epoch_start(self) -> None:
+        hidden = bool(self.trainer.progress_bar_callback) or not self.trainer.is_global_zero
+        label = f"Fine-tuning, epoch {self.current_epoch + 1} of {self.trainer.max_epochs}"
+        total = self.trainer.num_training_batches
+        self._bar = progress(None, label, "batch", total=total, disable=hidden)
+
+    def training_step(self, batch: Batch) -> torch.Tensor:
+        pixels, targets, _ = batch
+        features, outputs = self(pixels)
+        # The weight scales only the gradient into the network, so the maps follow it even at 0.
+        weight = self.settings.weight
+        scaled = {name: x.detach() + weight * (x - x.detach()) for name, x in features.items()}
+        done = min(1, self.global_step / max(1, self.trainer.estimated_stepping_batches - 1))
+        losses = {
+            "finetune/som_loss": self.som(scaled, done),
+            "finetune/task_loss": self.data.task.loss(outputs, targets, self._variance),
+        }
+        loss = torch.stack([*losses.values()]).sum()
+        if not self.trainer.strategy.reduce(loss.detach().clone()).isfinite():
+            raise InputError(f"The loss became NaN in epoch {self.current_epoch + 1}. {REMEDY}")
+        self.log_dict(losses, on_step=False, on_epoch=True, batch_size=len(pixels), sync_dist=True)
+        self._bar.update()
+        if self.trainer.is_last_batch:
+            self._bar.close()
+        return loss
+
+    def validation_step(self, batch: Batch) -> None:
+        pixels, targets, rows = batch
+        features, outputs = self(pixels)
+        parts = rows, targets, outputs, *features.values()
+        self._validated.append(tuple(each.cpu() for each in parts))
+
+    def on_validation_epoch_end(self) -> None:
+        gathered = Processes(self.global_rank, self.trainer.world_size).gather(self._validated)
+        rows, *parts = map(torch.cat, zip(*(b for each in gathered for b in each), strict=True))
+        self._validated = []
+        # The sampler repeats images to even out the processes.
+        places = list({row: place for place, row in enumerate(rows.tolist())}.values())
+        targets, outputs, *features = (each[places] for each in parts)
+        self._require_health(rows[places], features)
+        task = self.data.task
+        classes = None if task.classes is None else targets
+        scores = HeldOutFit.of(self.codebook, features[0], outputs, classes).scores()
+        found = {name: float(value) for name, value in scores.items() if value == value}
+        found["task_loss"] = float(task.loss(outputs, targets, self._variance))
+        self.log_dict({f"finetune/val_{k}": value for k, value in found.items()}, sync_dist=True)
+
+    def on_train_epoch_end(self) -> None:
+        logged = self.trainer.callback_metrics.items()
+        self.course.append({key: float(v) for key, v in logged if key.startswith("finetune/")})
+
+    def tuned(self) -> Backbone:
+        """A frozen backbone with the present weights, and so with cache entries of its own."""
+        if self.global_step not in self._tuned:
+            self._tuned = {self.global_step: tuned_copy(self.backbone)}
+        return self._tuned[self.global_step]
+
+    def outcome(self) -> Analysis:
+        """The analysis that sets the present weights against the frozen. Every process calls it."""
+        data = self.data
+        held = {
+            tap: as_tensor(each[data.held]) for tap, each in data.features(self.tuned()).items()
+        }
+        self._require_health(data.held, [held[tap] for tap in data.taps.values()])
+        now = partial(
+            HeldOutFit.of,
+            features=held[self.tap],
+            logits=held[data.task.tap],
+            classes=data.held_classes(),
+        )
+        arguments = {"frozen": self.frozen_fit, "tuned": now, "course": self.course}
+        return Analysis("finetune", finetuning, arguments)
+
+    def available(self, stimuli: Mapping[str, SetFeatures]) -> dict[Need, Any]:
+        """What analyses may use while it trains."""
+        return {"sheet": Sheet.grid(*self.codebook.grid.shape), "codebook": self.codebook}
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        record = describe_backbone(self.tuned(), self.tap)
+        SavedMap(self.codebook, None, record, self.run_record).write_into(checkpoint)
+        checkpoint["course"] = self.course
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.course = checkpoint["course"]
+
+    def _require_health(self, rows: Any, features: list[torch.Tensor]) -> None:
+        """Stops the run if some images' features, for each layer, are NaN or have collapsed."""
+        for (name, tap), now in zip(self.data.taps.items(), features, strict=True):
+            if not now.isfinite().all():
+                raise InputError(f"Layer {name}'s features became NaN. {REMEDY}")
+            both = now, as_tensor(self.data.frozen[tap][rows])
+            variance, before = (float(each.var(0).sum()) for each in both)
+            dimensions, earlier = map(effective_dimensions, both)
+            if variance < LEAST_VARIANCE * before or dimensions < LEAST_DIMENSIONS * earlier:
+                raise InputError(
+                    f"Layer {name}'s features collapsed. On held-out images they have "
+                    f"{variance / before:.1%} of their variance, in {dimensions:.1f} effective "
+                    f"dimensions where they had {earlier:.1f}. {REMEDY}"
+                )
+
+    def _optimization(self, network: list[Any], codebooks: list[Any]) -> dict[str, Any]:
+        settings = self.settings
+        own = {"params": codebooks, "lr": settings.codebook_lr, "weight_decay": 0}
+        optimizer = made("finetune.optimizer", settings.optimizer, [{"params": network}, own])
+        if not settings.scheduler:
+            return {"optimizer": optimizer}
+        scheduler = {
+            "scheduler": made("finetune.scheduler", settings.scheduler, optimizer),
+            "interval": settings.scheduler_interval,
+            "monitor": "finetune/val_task_loss",
+        }
+        return {"optimizer": optimizer, "lr_scheduler": scheduler}

@@ -7,6 +7,7 @@ import platform
 import torch
 from comparing import comparing
 from fitting import batch, in_a_trainer, online, product, real_features
+from interfaces import interfaces, som_loss
 from pipeline import all_blocks, cached, extraction, startup
 from scaling import categories, images, irregular_sheet, stimuli, units
 from spatial import spatial_rsa, spatial_rsa_memory
@@ -16,7 +17,7 @@ BENCHMARKS = {
     for each in (
         *(product, batch, real_features, online, in_a_trainer, extraction, all_blocks, cached),
         *(images, units, categories, stimuli, irregular_sheet),
-        *(spatial_rsa, spatial_rsa_memory, comparing, startup),
+        *(spatial_rsa, spatial_rsa_memory, comparing, interfaces, som_loss, startup),
     )
 }
 

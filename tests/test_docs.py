@@ -1,6 +1,8 @@
 """The manual's commands and snippets run, and its links lead somewhere."""
 
+import ast
 import importlib
+import inspect
 import re
 import shlex
 import shutil
@@ -115,7 +117,8 @@ def test_scoring_ones_own_sheet(command):
 
 
 @pytest.mark.filterwarnings("ignore:.*LeafSpec", "ignore:.*(GPU|MPS) available")
-@pytest.mark.parametrize("page", ["lightning", "backbones"])
+@pytest.mark.filterwarnings("ignore:.*does not have many workers")
+@pytest.mark.parametrize("page", ["lightning", "backbones", "finetuning"])
 def test_snippets_that_check_themselves(page):
     (snippet,) = blocks(page, "python")
     assert "\nassert " in snippet
@@ -132,10 +135,30 @@ def test_python_snippets():
     assert names["clustering"] > 0.2  # Scattered units give 0.
 
 
+@pytest.mark.parametrize("name", sorted(set(toposom.__all__) - {"InputError"}))
+def test_the_reference_gives_each_signature(name):
+    page = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+    found = re.findall(rf"`{name}(?:\.(\w+))?(\(.*?\))`", page)
+    assert found
+    for method, arguments in found:
+        real = getattr(getattr(toposom, name), method) if method else getattr(toposom, name)
+        parameters = inspect.signature(real).parameters.values()
+        bare = inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
+        written, expected = (ast.dump(ast.parse(f"def f{a}: pass")) for a in (arguments, bare))
+        assert written == expected
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", page.read_text("utf-8")):
+        headings = re.findall(
+            "(?m)^#+ (.*)", (page.parent / (target or page.name)).read_text("utf-8")
+        )
+        assert anchor in [
+            re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
+        ]
 
 
 @pytest.mark.parametrize("words", [r".venv\Scripts\Activate.ps1", "Intel Macs"])

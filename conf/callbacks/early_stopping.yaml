@@ -1,4 +1,4 @@
 early_stopping:
   _target_: pytorch_lightning.callbacks.EarlyStopping
-  monitor: som/quantization_error
+  monitor: ${oc.select:finetune.monitor,som/quantization_error}
   patience: 3

@@ -26,3 +26,5 @@ finetune:
   # Such as +finetune.scheduler._target_=torch.optim.lr_scheduler.ExponentialLR
   scheduler: {}
   scheduler_interval: epoch
+  # What callbacks=early_stopping watches, and a scheduler that needs a metric.
+  monitor: finetune/val_task_loss

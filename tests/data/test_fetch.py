@@ -204,7 +204,7 @@ UPSTREAM = {
 @pytest.mark.parametrize("name", CATALOG)
 def test_the_catalog_matches_the_published_sets(published, server, name):
     source, content = CATALOG[name], stored(published / name)
-    assert source.megabytes == round(sum(map(len, content.values())) / 1e6)
+    assert source.megabytes == max(1, round(sum(map(len, content.values())) / 1e6))
     repository = {UPSTREAM[name](path): data for path, data in content.items()}
     if isinstance(source.files, Archive):
         repository["ILSVRC2012_VAL_SET/data/BUILD"] = b"not wanted"

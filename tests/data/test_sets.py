@@ -231,3 +231,10 @@ def test_emoji_probes_are_held_out_from_training():
     assert not set(map(file_digest, training.paths)) & set(map(file_digest, probes.paths))
     probes.paths[0].unlink()
     assert len(load_stimulus_set("emoji", SetSpec(source="emoji", subfolder="probes"))) == 150
+
+
+@pytest.mark.usefixtures("published")
+def test_a_preset_that_extends_another_is_found_by_its_own_name():
+    from toposom import stimulus_set
+
+    assert list(stimulus_set("floc_vtc").brain) == ["VTC", "VTC_lateral", "VTC_medial", "V1"]

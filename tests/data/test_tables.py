@@ -5,7 +5,12 @@ import openpyxl
 import pytest
 
 from toposom import InputError
-from toposom.data.tables import read_table
+from toposom.data.tables import read_sheets
+
+
+def read_table(path, sheet=None):
+    (table,) = read_sheets(path, sheet).values()
+    return table
 
 
 def workbook(**sheets):
@@ -42,8 +47,7 @@ def test_a_workbook_with_an_error_cell_and_a_second_sheet():
     table = read_table(path, "data")
     assert table.to_numpy().tolist() == [["a", "1"], ["#N/A", "2.5"]]
     assert list(table.index) == [2, 3]
-    with pytest.raises(InputError, match=r"\(data, notes\). Set `sheet`"):
-        read_table(path)
+    assert list(read_sheets(path)) == ["data", "notes"]
     with pytest.raises(InputError, match="Did you mean data"):
         read_table(path, "date")
 

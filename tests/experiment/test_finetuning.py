@@ -18,6 +18,22 @@ from toposom.data.sets import SetSpec, load_training_set
 
 TRAIN = "from toposom.experiment.entry import train; train()"
 COLORS = {"blue": (60, 60, 190), "green": (60, 190, 60), "red": (190, 60, 60)}
+ONE_CYCLE = (
+    "+finetune.scheduler._target_=torch.optim.lr_scheduler.OneCycleLR "
+    "+finetune.scheduler.total_steps=9"
+)
+OWN_NETWORK = """
+from torch import nn
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first, self.second = nn.Conv2d(3, 8, 3, 2), nn.Conv2d(8, 12, 3, 2)
+        self.unused, self.head = nn.Linear(2, 2), nn.Linear(12, 5)
+
+    def forward(self, images):
+        return self.head(self.second(self.first(images).relu()).relu().mean((2, 3)))
+"""
 RECORDER = """
 import pytorch_lightning as pl, torch
 
@@ -187,6 +203,7 @@ def test_a_killed_run_resumes_to_the_same_end(command, lab, capsys, monkeypatch)
         "+trainer.precision=bf16-mixed",
         "+trainer.gradient_clip_val=1 +trainer.accumulate_grad_batches=2",
         "+trainer.fast_dev_run=true",
+        "callbacks=early_stopping",
         "backbone.num_classes=0 rule=online rule.epochs=2",
         "+finetune.scheduler._target_=torch.optim.lr_scheduler.ReduceLROnPlateau",
     ],
@@ -206,6 +223,10 @@ def test_lightnings_settings_and_a_network_without_a_classifier(command, lab, ot
             "collapsed",
         ),
         ("backbone.trainable=[layer5]", "Did you mean layer4"),
+        ("trainer.max_epochs=0", "ran no step"),
+        (f"{ONE_CYCLE} +finetune.scheduler.max_lr=1e-4", "lists of two"),
+        (f"{ONE_CYCLE} +finetune.scheduler.max_lr=[1e-4,1e-2]", "total_steps=2"),
+        ("+callbacks.mean._target_=pytorch_lightning.callbacks.WeightAveraging", "averaging"),
         ("backbone.trainable=[]", "need each other"),
         ("layer=layer2", "could train nothing"),
         ("layer=all", "one layer"),
@@ -222,6 +243,31 @@ def test_a_run_that_cannot_go_on_stops_with_the_cause(command, lab, capsys, othe
     assert command("train", *settings(lab, *others.split()), "hydra.run.dir=run") == 1
     assert cause in capsys.readouterr().err
     assert not Path("run/map.ckpt").exists()
+
+
+def test_ones_own_network_is_tuned_and_evaluated_again(command, lab, monkeypatch, capsys):
+    Path("tuned_net.py").write_text(OWN_NETWORK)
+    monkeypatch.syspath_prepend(".")
+    own = ["backbone=module", "backbone.model._target_=tuned_net.Net", "backbone.image_size=16"]
+    tuning = [
+        "experiment=finetune",
+        *own,
+        *lab.overrides(),
+        "figures=false",
+        "trainer.max_epochs=3",
+    ]
+    assert command("train", *tuning, "backbone.trainable=[second,unused]") == 1
+    assert "No loss depends on unused" in capsys.readouterr().err
+    seldom = ["+trainer.check_val_every_n_epoch=2", "backbone.trainable=second"]
+    assert command("train", *tuning, *seldom, "hydra.run.dir=run") == 0
+    validated = ["finetune/val_relative_error" in row for row in read_json("run/finetune.json")]
+    assert validated == [False, True, False]
+
+    again = ["checkpoint=run", *own, *lab.stimuli(), "figures=false"]
+    assert command("evaluate", *again, "backbone.weights=other.pt") == 1
+    assert "takes no others" in capsys.readouterr().err
+    assert command("evaluate", *again, "hydra.run.dir=again") == 0
+    assert read_json("again/metrics.json").items() <= read_json("run/metrics.json").items()
 
 
 def test_trainable_blocks_are_refused_where_nothing_trains_them(command, lab, capsys):
@@ -254,6 +300,9 @@ def test_numbered_subfolders_are_refused_where_two_orders_are_possible():
         numbers_of(SetSpec(root="own"), 11)
     with pytest.raises(toposom.InputError, match="class 10"):
         numbers_of(SetSpec(root="own"), 5)
+    Path("own/list.csv").write_text("file,class\n10/a.png,-1\n2/a.png,0\n")
+    with pytest.raises(toposom.InputError, match="from 0 up"):
+        numbers_of(SetSpec(root="own", manifest="list.csv"), 2)
     Path("own/list.csv").write_text("file,class\n10/a.png,3\n2/a.png,10\n")
     assert numbers_of(SetSpec(root="own", manifest="list.csv"), 11) == {
         "2/a.png": 10,

@@ -88,6 +88,10 @@ def test_channels_are_found_in_any_layout(shape, axis):
     assert som.run(network, images, 0)[1].item() == pytest.approx(som({"0": pooled}, 0).item())
 
 
+def test_there_is_no_loss_to_validate_before_training():
+    assert SOMLoss({"x": 24}).eval()({"x": torch.from_numpy(clustered())}, 0).isnan()
+
+
 def test_a_batch_of_one_teaches_nothing():
     som = SOMLoss({"x": fit_map(clustered(), (3, 3))})
     som({"x": torch.ones(1, 24)}, 1).backward()
@@ -99,6 +103,7 @@ def test_a_batch_of_one_teaches_nothing():
     [
         ({"9": 6}, torch.randn(4, 3, 5, 5), 0, "Unknown layer '9'"),
         ({"0": 8}, torch.randn(4, 3, 5, 5), 0, r"gives \(4, 6, 3, 3\), and not 8 channels"),
+        ({"0": 3}, torch.randn(4, 3, 5, 5), 0, "not 3 channels"),
         ({"0": 6}, torch.randn(4, 3, 5, 5), 17, "from 0 to 1"),
         ({"0": 6}, torch.ones(4, 3, 5, 5), 0, "collapsed"),
         ({"0": 6}, torch.full((4, 3, 5, 5), torch.nan), 0, "NaN"),

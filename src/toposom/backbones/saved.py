@@ -87,6 +87,9 @@ def restore_backbone(
     state = None
     if "tuned_from" in record:  # No file but this has these weights.
         state = record.get("backbone_state", {})
+        file = weights and str(Path(weights).expanduser().absolute())
+        if file not in (None, spec.weights) or url not in (None, spec.url):
+            raise InputError("The checkpoint holds its fine-tuned weights, and takes no others.")
     elif weights is not None:
         spec = replace(spec, weights=str(weights))
     elif url is not None:

@@ -33,15 +33,21 @@ def tuned_copy(trained: Backbone) -> Backbone:
     return backbone
 
 
-def require_reach(backbone: Backbone, taps: Mapping[str, Tap]) -> None:
-    """Refuses a layer that no trainable block leads to."""
-    with torch.enable_grad():
-        found = backbone(probe_images(2, backbone.preprocessing.size).float(), [*taps.values()])
+@torch.enable_grad()
+def require_reach(backbone: Backbone, taps: Mapping[str, Tap], task: Tap) -> None:
+    """Refuses a map's layer that no trainable block leads to, and a block that leads nowhere."""
+    images = probe_images(2, backbone.preprocessing.size).float()
+    *found, outputs = backbone(images, [*taps.values(), task])
     if fixed := [name for name, each in zip(taps, found, strict=True) if not each.requires_grad]:
         raise InputError(
             f"No block of backbone.trainable comes before layer {listed(fixed)}, so its map could "
             "train nothing. Choose a later layer, or earlier blocks."
         )
+    torch.stack([each.sum() for each in (*found, outputs)]).sum().backward()
+    for name in backbone.spec.trainable:
+        if all(each.grad is None for each in backbone.network.get_submodule(name).parameters()):
+            raise InputError(f"No loss depends on {name}. Take it out of backbone.trainable.")
+    backbone.zero_grad()
 
 
 def _copy(backbone: Backbone) -> Backbone:

@@ -21,7 +21,10 @@ from toposom.plots.canvas import Plot, chart_panels, set_title
 from toposom.report.run import Run
 
 DEPTH, SEED = "depth", "seed"
-COLORS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#7b3294"
+COLORS = (
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
+    *("#000000", "#7b3294", "#8c564b", "#9a9a00", "#e0115f", "#44d0b0"),
+)
 MOST_TICKS = 12
 MOST_PANELS = 12
 

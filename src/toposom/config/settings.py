@@ -72,6 +72,7 @@ class FinetuneSettings:
     codebook_lr: Positive
     scheduler: dict[str, Any] | None
     scheduler_interval: Literal["epoch", "step"]
+    monitor: Text
 
 
 @schema

@@ -1,5 +1,7 @@
 """The classes of training images, as the numbers of a classifier's outputs."""
 
+import re
+
 import numpy as np
 
 from toposom.arrays import Array
@@ -27,8 +29,11 @@ def class_labels(images: ImageSet, spec: SetSpec, column: str) -> Array | None:
 
 def class_numbers(labels: Array, images: ImageSet, spec: SetSpec, outputs: int) -> Array:
     """Whole numbers stand for themselves. Names are numbered in order, as by ImageFolder."""
-    if blank := [file for file, label in zip(images.files, labels, strict=True) if not label]:
-        raise InputError(f"These training images have no class: {listed(blank, 4)}. {OTHERWISE}")
+    pairs = zip(images.files, labels, strict=True)
+    if blank := [file for file, label in pairs if re.fullmatch(r"(-\d+)?", label)]:
+        raise InputError(
+            f"These training images have no class from 0 up: {listed(blank, 4)}. {OTHERWISE}"
+        )
     names, places = np.unique(labels, return_inverse=True)
     if not all(name.isdecimal() for name in names):
         if len(names) != outputs:

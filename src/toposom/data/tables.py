@@ -11,7 +11,7 @@ from zipfile import BadZipFile
 
 import charset_normalizer
 
-from toposom.errors import InputError, first_line, listed, require_choice
+from toposom.errors import InputError, first_line, require_choice
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -23,25 +23,13 @@ _NUMBER = r"([-+]?[\d.]+(e[-+]?\d+)?|nan?)"
 _LINES_WITH = {"\t": "\t", ";": ";", "|": r"\|", " ": rf"(?i)^([^,]* )?{_NUMBER} +{_NUMBER} *$"}
 
 
-def read_table(path: Path, sheet: str | None = None) -> "DataFrame":
-    """A CSV, TSV or XLSX table as trimmed strings, with "" for a blank cell.
+def read_sheets(path: Path, only: str | None = None) -> dict[str, "DataFrame"]:
+    """A CSV, TSV or XLSX table as trimmed strings: each sheet with content, or `only` that one.
 
     No row is taken as a header, and empty rows and columns are left out. The index holds the
-    row numbers that a spreadsheet shows, and the columns count from 0. Text such as NA stays
-    as it is, and a workbook's error cells read #N/A.
-
-    Args:
-        path: The file.
-        sheet: The name of a sheet, needed if a workbook has several with content.
+    row numbers that a spreadsheet shows, and the columns count from 0. A blank cell is "", text
+    such as NA stays as it is, and a workbook's error cells read #N/A.
     """
-    sheets = read_sheets(path, sheet)
-    if len(sheets) > 1:
-        raise InputError(f"{path} has several sheets ({listed(sheets)}). Set `sheet` to one.")
-    return next(iter(sheets.values()))
-
-
-def read_sheets(path: Path, only: str | None = None) -> dict[str, "DataFrame"]:
-    """Each sheet with content, or `only` that one, as `read_table` gives it. Text is one sheet."""
     import pandas as pd  # Slow to import, and most runs read no table.
 
     if path.suffix.lower() not in TABLE_SUFFIXES:

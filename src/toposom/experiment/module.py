@@ -174,6 +174,8 @@ class SOMModule(pl.LightningModule):
         checkpoint["saved_in_mid_epoch"] = bool(self._batches)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        if "course" in checkpoint:
+            raise InputError("This checkpoint is of an epoch of fine-tuning. Use toposom.load.")
         self._adopt(SavedMap.found_in(checkpoint, self.settings.readout))
         if self._trainer and self._trainer.state.fn == "fit":
             make_resumable(checkpoint, self.hparams)

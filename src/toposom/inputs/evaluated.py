@@ -121,6 +121,8 @@ def _require_agreement(chosen: Mapping[str, Any], fixed: Mapping[str, Any]) -> N
     free: tuple[str, ...] = (*MAY_DIFFER, "features.")
     if fixed["backbone.library"] == "module":  # It is named again, and checked by its features.
         free += ("backbone.model", "backbone.name", *(k for k, v in chosen.items() if v is None))
+    if not chosen.get("backbone.trainable"):
+        free += ("backbone.trainable",)
     if clashes := [k for k, v in chosen.items() if v != fixed.get(k) and not k.startswith(free)]:
         raise InputError(f"The checkpoint already fixes {listed(clashes)}. Leave that out.")
 

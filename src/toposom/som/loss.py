@@ -122,6 +122,8 @@ class SOMLoss(nn.Module):
         variance = features.var(0).sum()
         if self.training:
             self._follow(layer, features.detach(), variance.detach())
+        elif not self.started[self.layers.index(layer)]:
+            return variance * torch.nan  # There is no map before the first training batch.
         kernel = Neighborhood(codebook.grid, self.sigma(layer, progress), features.device)
         winners = best_units(codebook.weight.detach(), features.detach(), codebook.mean)
         h = kernel.around(winners.flatten())
@@ -150,12 +152,12 @@ class SOMLoss(nn.Module):
         codebook.mean.lerp_(mean, MOMENTUM)
 
     def _pooled(self, layer: str, output: object) -> torch.Tensor:
-        """The channels are the axis of the codebook's width: after the batch's, or the last."""
+        """(n, channels) of a vector, of tokens, or of a picture with its channels first or last."""
         width = len(self.codebooks[layer].mean)
-        shape = tuple(output.shape) if isinstance(output, torch.Tensor) else ()
-        axes = [axis for axis in ((1, -1) if len(shape) > 3 else (-1, 1)) if shape[1:]]
-        if not (axes := [axis for axis in axes if shape[axis] == width]):
-            found = shape or type(output).__name__
-            raise InputError(f"Layer {layer} gives {found}, and not {width} channels.")
-        assert isinstance(output, torch.Tensor)
-        return output.movedim(axes[0], 1).reshape(len(output), width, -1).mean(2)
+        if not isinstance(output, torch.Tensor):
+            raise InputError(f"Layer {layer} gives a {type(output).__name__}, and not a tensor.")
+        shape = tuple(output.shape)
+        is_last = len(shape) == 3 or (len(shape) == 4 and shape[1] == shape[2] != shape[3])
+        if len(shape) < 2 or shape[-1 if is_last else 1] != width:
+            raise InputError(f"Layer {layer} gives {shape}, and not {width} channels.")
+        return output.movedim(-1 if is_last else 1, 1).reshape(len(output), width, -1).mean(2)

@@ -1,6 +1,5 @@
 """A file's RDMs in one layout, each with what the file says about it."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,10 +49,6 @@ class RDMs:
 
     def __len__(self) -> int:
         return len(self.values)
-
-    @property
-    def digest(self) -> str:
-        return hashlib.sha256(self.values.tobytes()).hexdigest()
 
 
 def read_rdms(

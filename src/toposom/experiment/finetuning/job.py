@@ -5,6 +5,7 @@ from typing import Any, cast
 
 import pytorch_lightning as pl
 import torch
+from pytorch_lightning.callbacks import StochasticWeightAveraging, WeightAveraging
 
 from toposom.analyses.running import Analysis, chosen_analyses
 from toposom.config.hydra_job import HydraJob
@@ -35,6 +36,8 @@ def train(settings: dict[str, Any], job: HydraJob) -> float | None:
         tuning = cast(FinetuneSettings, config.finetune)
         analyses = chosen_analyses(config.analyses, config.stimuli)
         callbacks = instantiated("callbacks", config.callbacks, pl.Callback)
+        if any(isinstance(c, StochasticWeightAveraging | WeightAveraging) for c in callbacks):
+            raise InputError("Weight averaging would change what must stay frozen. Leave it out.")
         inputs = training_inputs(
             config, shared_backbone(config.backbone, job.command), analyses, {}
         )

@@ -16,11 +16,12 @@ from toposom.arrays import as_tensor
 from toposom.backbones.backbone import Backbone
 from toposom.backbones.saved import describe_backbone
 from toposom.backbones.tuning import require_reach, trainable_copy, tuned_copy
+from toposom.backbones.weights import weights_digest
 from toposom.checkpoint import SavedMap
-from toposom.config.instantiation import made
 from toposom.config.settings import FinetuneSettings, TrainConfig
 from toposom.errors import InputError
 from toposom.experiment.finetuning.data import Batch, TuningData
+from toposom.experiment.finetuning.optimization import optimization
 from toposom.features.sets import SetFeatures
 from toposom.metrics.geometry import effective_dimensions
 from toposom.parallel import Processes
@@ -59,11 +60,11 @@ class TuningModule(pl.LightningModule):
         self.config, self.settings, self.data, self.run_record = config, settings, data, run_record
         self.backbone = trainable_copy(data.source.extractor.backbone)
         self.tap = data.taps[config.layer]
-        require_reach(self.backbone, data.taps)
-        self._optimization([torch.zeros(2, 2, requires_grad=True)], [])  # Refused before any work.
+        require_reach(self.backbone, data.taps, data.task.tap)
+        optimization(settings, [torch.zeros(2, 2, requires_grad=True)], [])  # Refused early.
         self.course: list[dict[str, float | None]] = []
         self._validated: list[tuple[torch.Tensor, ...]] = []
-        self._tuned: dict[int, Backbone] = {}
+        self._tuned: dict[str, Backbone] = {}  # In a dict, it stays out of the state dict.
 
     def setup(self, stage: str) -> None:
         data, config = self.data, self.config
@@ -89,7 +90,7 @@ class TuningModule(pl.LightningModule):
 
     def configure_optimizers(self) -> Any:
         trained = [each for each in self.backbone.parameters() if each.requires_grad]
-        return self._optimization(trained, [*self.som.parameters()])
+        return optimization(self.settings, trained, [*self.som.parameters()], self.trainer)
 
     def forward(self, pixels: torch.Tensor) -> tuple[dict[str, torch.Tensor], torch.Tensor]:
         """The features by layer, and the task's outputs, of (n, 3, size, size) bytes."""
@@ -101,6 +102,8 @@ class TuningModule(pl.LightningModule):
         return features, outputs.float()
 
     def on_train_epoch_start(self) -> None:
+        for key in [key for key in self.trainer.callback_metrics if key.startswith("finetune/val")]:
+            del self.trainer.callback_metrics[key]  # This epoch may have no validation.
         hidden = bool(self.trainer.progress_bar_callback) or not self.trainer.is_global_zero
         label = f"Fine-tuning, epoch {self.current_epoch + 1} of {self.trainer.max_epochs}"
         total = self.trainer.num_training_batches
@@ -153,12 +156,14 @@ class TuningModule(pl.LightningModule):
 
     def tuned(self) -> Backbone:
         """A frozen backbone with the present weights, and so with cache entries of its own."""
-        if self.global_step not in self._tuned:
-            self._tuned = {self.global_step: tuned_copy(self.backbone)}
-        return self._tuned[self.global_step]
+        if (digest := weights_digest(self.backbone.network)) not in self._tuned:
+            self._tuned = {digest: tuned_copy(self.backbone)}
+        return self._tuned[digest]
 
     def outcome(self) -> Analysis:
         """The analysis that sets the present weights against the frozen. Every process calls it."""
+        if not self.global_step:
+            raise InputError("The Trainer ran no step. Check its limits on epochs and time.")
         data = self.data
         held = {
             tap: as_tensor(each[data.held]) for tap, each in data.features(self.tuned()).items()
@@ -199,16 +204,3 @@ class TuningModule(pl.LightningModule):
                     f"{variance / before:.1%} of their variance, in {dimensions:.1f} effective "
                     f"dimensions where they had {earlier:.1f}. {REMEDY}"
                 )
-
-    def _optimization(self, network: list[Any], codebooks: list[Any]) -> dict[str, Any]:
-        settings = self.settings
-        own = {"params": codebooks, "lr": settings.codebook_lr, "weight_decay": 0}
-        optimizer = made("finetune.optimizer", settings.optimizer, [{"params": network}, own])
-        if not settings.scheduler:
-            return {"optimizer": optimizer}
-        scheduler = {
-            "scheduler": made("finetune.scheduler", settings.scheduler, optimizer),
-            "interval": settings.scheduler_interval,
-            "monitor": "finetune/val_task_loss",
-        }
-        return {"optimizer": optimizer, "lr_scheduler": scheduler}

@@ -31,6 +31,7 @@ def _timings(folder: Path, images: int, shape: tuple[int, int]) -> dict[str, flo
     def in_a_trainer() -> None:
         stimuli = toposom.stimulus_set("own", features=shown, labels=[f"c{n}" for n in labels])
         quiet = {"enable_checkpointing": False, "enable_progress_bar": False, "logger": False}
+        quiet["enable_model_summary"] = False
         trainer = pl.Trainer(callbacks=toposom.Evaluation(stimuli), accelerator="cpu", **quiet)
         trainer.fit(toposom.SOMModule(shape), toposom.FeatureData(training))
 

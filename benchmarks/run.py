@@ -5,6 +5,7 @@ import os
 import platform
 
 import torch
+from calibration import calibration
 from comparing import comparing
 from fitting import batch, in_a_trainer, online, product, real_features
 from interfaces import interfaces, som_loss
@@ -17,7 +18,7 @@ BENCHMARKS = {
     for each in (
         *(product, batch, real_features, online, in_a_trainer, extraction, all_blocks, cached),
         *(images, units, categories, stimuli, irregular_sheet),
-        *(spatial_rsa, spatial_rsa_memory, comparing, interfaces, som_loss, startup),
+        *(spatial_rsa, spatial_rsa_memory, comparing, interfaces, som_loss, startup, calibration),
     )
 }
 

@@ -108,7 +108,7 @@ def report(runs: list[Path]) -> None:
 
 
 def layers(backbone: str, overrides: list[str]) -> None:
-    """List a backbone's layers and their shapes."""
+    """List a backbone's layers and their shapes, and mark its blocks."""
     from toposom.config.instantiation import make_backbone
     from toposom.config.presets import backbone_spec
 
@@ -117,13 +117,15 @@ def layers(backbone: str, overrides: list[str]) -> None:
         replace(backbone_spec(backbone, overrides), pretrained=False, weights=None)
     )
     width = max(map(len, built.layers))
+    blocks = built.blocks() if "penultimate" in {*built.layers, *built.aliases} else {}
+    depths = {built.layer(name).name: depth for name, depth in blocks.items()}
     for name, layer in built.layers.items():
         aliases = [alias for alias, target in built.aliases.items() if target == name]
         if name not in built.aliases or name in aliases:
+            notes = [alias for alias in aliases if alias != name]
+            notes += [f"block at depth {depths[name]:.2f}"] if name in depths else []
             shape = " × ".join(map(str, layer.shape))
-            print(
-                f"{name:{width}}  {shape:18}  {', '.join(a for a in aliases if a != name)}".rstrip()
-            )
+            print(f"{name:{width}}  {shape:18}  {', '.join(notes)}".rstrip())
 
 
 def fetch(sets: list[str]) -> None:

@@ -24,6 +24,8 @@ INCIDENTAL = {
     ),
 }
 """Settings, by section, that say only where and how fast a run goes, and what it shows."""
+UNNAMED_PRESETS = ("timm", "torchvision", "module")
+"""Backbones whose runs go by the network's own name."""
 _ONLY_SHOWING = ("cli.py", "comparison", "plots", "report", "tracking")
 
 

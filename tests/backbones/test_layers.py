@@ -86,7 +86,9 @@ def test_the_layers_command_lists_names_shapes_and_aliases(capsys):
     main(["layers", "alexnet"])
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert "features.0 64 × 55 × 55 conv1" in lines
-    assert "classifier.5 4096 relu7, penultimate" in lines
+    assert "classifier.5 4096 relu7, penultimate, block at depth 1.00" in lines
+    with pytest.raises(SystemExit, match=r"No module named 'absent'.*PYTHONPATH"):
+        main(["layers", "module", "backbone.model._target_=absent.Net"])
     with pytest.raises(SystemExit, match="Did you mean resnet18"):
         main(["layers", "resnet81"])
 

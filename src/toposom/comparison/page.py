@@ -131,6 +131,5 @@ def _ranking_text(ranking: Ranking) -> str:
 
 
 def _turned(summary: pd.DataFrame) -> str:
-    heading = summary.columns[0]
-    table = summary.map(rounded, digits=2).set_index(heading).T
-    return as_text(table.reset_index(names=heading, allow_duplicates=True), most=40)
+    table = summary.map(rounded, digits=2).set_index(summary.columns[0]).T
+    return as_text(table.reset_index(names="", allow_duplicates=True), most=40)

@@ -13,7 +13,7 @@ from toposom.comparison.labels import ABSENT, renamed
 from toposom.errors import InputError, listed
 from toposom.progress import progress
 from toposom.report.run import Run, open_run
-from toposom.run_record import RunRecord, essentials, flattened
+from toposom.run_record import UNNAMED_PRESETS, RunRecord, essentials, flattened
 
 LAYER, SHAPE = "layer", "map.fitted_shape"
 Settings: TypeAlias = Mapping[Run, dict[str, str]]
@@ -145,6 +145,8 @@ def _settings(record: RunRecord) -> dict[str, str]:
     """All that can change results, but the seed. A group comes before its own keys."""
     config = essentials(record.config)
     groups = {name: choice for name, choice in record.choices.items() if name != "experiment"}
+    if groups.get("backbone") in UNNAMED_PRESETS and record.model:
+        groups["backbone"] = record.model.split(",")[0]
     groups |= {name: ",".join(config.get(name) or {}) for name in ("stimuli", "analyses")}
     plain = {
         k: v if isinstance(v, str) else json.dumps(v)

@@ -25,6 +25,9 @@ def made(where: str, settings: Any, *arguments: Any) -> Any:
         return instantiate(settings, _convert_="all")
     except (InstantiationException, TypeError, ValueError) as error:
         cause = explained(error.__cause__) if error.__cause__ else first_line(error)
+        if isinstance(failed := error.__cause__, ImportError) and failed.__cause__:
+            # Hydra's own first line names only the target.
+            cause = f"{explained(failed.__cause__)}. A file of yours must be on PYTHONPATH."
         raise InputError(f"Check {where}: {cause}") from error
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -54,7 +55,11 @@ def at_every_depth(run: Callable[..., object], config: DictConfig, job: HydraJob
             notice(f"Layer {layer} failed: {error}")
     if failed:
         raise InputError(f"Of {len(layers)} layers, {listed(failed)} failed.")
-    print(f"\nCompare the {len(layers)} layers with: toposom compare {job.folder}")
+    with suppress(OSError):  # It is empty if the sweep has these runs under an earlier name.
+        job.folder.rmdir()
+    print(
+        f"\nCompare the {len(layers)} layers with: toposom compare {job.sweep_folder or job.folder}"
+    )
 
 
 def _plain(config: DictConfig) -> dict[str, Any]:

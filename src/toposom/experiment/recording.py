@@ -22,13 +22,11 @@ from toposom.report.saving import save_run
 from toposom.report.scorecard import scorecard
 from toposom.report.tables import introduction, layer_caveat, motif_table, summary
 from toposom.run_folder import RunFolder
-from toposom.run_record import RunRecord, code_digest
+from toposom.run_record import UNNAMED_PRESETS, RunRecord, code_digest
 from toposom.som.history import FitHistory
 from toposom.storage import write_bytes, write_json
 from toposom.tracking import loggers
 from toposom.tracking.dashboard import logged_config
-
-UNNAMED_PRESETS = ("timm", "torchvision", "module")
 
 
 class Recording(ExitStack):

@@ -1,0 +1,33 @@
+"""From a sweep with layer=all to a table: at which depths does each motif replicate?
+
+python examples/motifs_by_depth.py SWEEP_FOLDER
+"""
+
+import json
+import sys
+from itertools import groupby
+from pathlib import Path
+
+import pandas as pd
+
+PAPERS_MOTIFS = ("_zones", "face_patch", "scene_patch", "_animacy", "_size", "animate")
+
+records = [json.loads(path.read_bytes()) for path in Path(sys.argv[1]).rglob("run.json")]
+verdicts = pd.DataFrame(
+    {"network": each["choices"]["backbone"], "depth": each["depth"], **each["verdicts"]}
+    for each in records
+).set_index(["network", "depth"])
+found = verdicts.isin(["replicates", "present", "tripartite", "at ceiling"])
+in_most_seeds = found.groupby(["network", "depth"]).mean() > 0.5
+of_the_paper = [name for name in found if name.endswith(PAPERS_MOTIFS)]
+in_most_seeds["all_eight"] = in_most_seeds[of_the_paper].all(axis=1)
+
+
+def spans(motif: pd.Series) -> str:
+    """Each stretch of consecutive blocks that have it, from its first depth to its last."""
+    stretches = groupby(motif.index.get_level_values("depth"), motif.droplevel("network").get)
+    depths = ([f"{depth:.2f}" for depth in group] for has, group in stretches if has)
+    return ", ".join("–".join(dict.fromkeys([each[0], each[-1]])) for each in depths)
+
+
+print(in_most_seeds.groupby("network").agg(spans).to_csv())

@@ -10,17 +10,21 @@ from pathlib import Path
 
 import pandas as pd
 
-PAPERS_MOTIFS = ("_zones", "face_patch", "scene_patch", "_animacy", "_size", "animate")
+PAPERS_MOTIFS = [
+    *("animacy_zones", "size_zones", "face_patch", "scene_patch"),
+    *("texforms_animacy", "texforms_size", "faces_in_animate", "scenes_in_inanimate"),
+]
 
 records = [json.loads(path.read_bytes()) for path in Path(sys.argv[1]).rglob("run.json")]
 verdicts = pd.DataFrame(
     {"network": each["choices"]["backbone"], "depth": each["depth"], **each["verdicts"]}
     for each in records
+    if each["verdicts"]  # An unfinished run is no vote against a motif.
 ).set_index(["network", "depth"])
 found = verdicts.isin(["replicates", "present", "tripartite", "at ceiling"])
 in_most_seeds = found.groupby(["network", "depth"]).mean() > 0.5
-of_the_paper = [name for name in found if name.endswith(PAPERS_MOTIFS)]
-in_most_seeds["all_eight"] = in_most_seeds[of_the_paper].all(axis=1)
+of_the_paper = in_most_seeds.reindex(columns=PAPERS_MOTIFS, fill_value=False)
+in_most_seeds["all_eight"] = of_the_paper.all(axis=1)
 
 
 def spans(motif: pd.Series) -> str:

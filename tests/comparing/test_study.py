@@ -1,3 +1,5 @@
+import runpy
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -5,6 +7,7 @@ import numpy as np
 import pytest
 from made_up_runs import KEY, ORIGINAL, make_run, page_text, table
 from scipy import stats
+from support import ROOT
 
 from toposom.cli import main
 from toposom.comparison.columns import columns_for, columns_of
@@ -153,3 +156,19 @@ def test_numbers_lie_at_their_values_with_a_line_for_each_other_setting():
 )
 def test_labels_are_short_and_distinct(values, expected):
     assert labels_of([{"key": value} for value in values], {}) == expected
+
+
+def test_the_example_gives_the_depths_of_each_motif(monkeypatch, capsys):
+    seeds = {0.25: "yyn", 0.5: "yyy", 0.75: "ynn", 1.0: "yy--"}
+    verdicts = {"y": {"face_patch": "replicates"}, "n": {"face_patch": "absent"}, "-": {}}
+    for depth, outcomes in seeds.items():
+        for seed, outcome in enumerate(outcomes):
+            folder = make_run(f"{depth}_{seed}", depth=depth, seed=seed)
+            said = {"choices": {"backbone": "mine"}, "verdicts": verdicts[outcome]}
+            folder.write_record(replace(folder.record(), **said))
+    monkeypatch.setattr(sys, "argv", ["motifs_by_depth.py", "sweep"])
+    runpy.run_path(str(ROOT / "examples/motifs_by_depth.py"))
+    assert capsys.readouterr().out.split("\n")[:2] == [
+        "network,face_patch,all_eight",
+        'mine,"0.25–0.50, 1.00",',
+    ]

@@ -190,6 +190,7 @@ def net2brain(count):
 
 UPSTREAM = {
     "photos": lambda name: f"ILSVRC2012_VAL_SET/data/{name}",
+    "photo_labels": lambda name: f"ILSVRC2012_VAL_SET/{name}",
     "animacy_size": lambda name: f"stimuli/AnimacySize/{name}",
     "texforms": lambda name: f"{'Stimuli' if '/' in name else 'Analyses/Data-BrainData'}/{name}",
     "floc": lambda name: f"stimuli/{name}",

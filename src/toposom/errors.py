@@ -14,7 +14,8 @@ class InputError(ValueError):
 def listed(names: Iterable[object], most: int = 8) -> str:
     items = [str(name) for name in names]
     rest = f" and {len(items) - most} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + rest
+    separator = "; " if any(", " in item for item in items[:most]) else ", "
+    return separator.join(items[:most]) + rest
 
 
 def suggestion(wrong: object, known: Iterable[str]) -> str:

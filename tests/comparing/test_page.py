@@ -69,6 +69,13 @@ def test_equal_models_get_no_winner_and_other_stimuli_no_test(capsys):
     assert [{row["A"], row["B"]} for row in table("differences")] == [{"a", "b"}]
 
 
+def test_labels_with_commas_stay_apart_in_a_list(capsys):
+    qualities = {"a": 0.5, "b": 0.5, "c, wide": 0.2, "c, narrow": 0.1}
+    fmri_study({name: {"x": quality} for name, quality in qualities.items()})
+    main(["compare", "sweep"])
+    assert "is ahead of c, wide; c, narrow." in capsys.readouterr().out
+
+
 def test_spatial_rsa_alone_is_ranked_and_drawn(capsys):
     random = np.random.default_rng(0)
     for name, means in {"a": (0.1, 0.3), "b": (0.2, 0.1)}.items():

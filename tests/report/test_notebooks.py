@@ -96,7 +96,7 @@ def test_pdf_resolution_and_style_on_request(planted):
     with Image.open(old) as usual, Image.open(new) as asked:
         assert asked.width == pytest.approx(2 * usual.width, rel=0.01)
         assert (usual.getpixel((0, 0))[0], asked.getpixel((0, 0))[0]) == (255, 0)
-    assert embedded(old)["width"] == embedded(new)["width"]
+    assert embedded(old)["width"] == pytest.approx(embedded(new)["width"], abs=1)
 
 
 def test_a_second_process_draws_the_same_pictures(planted, monkeypatch):

@@ -17,10 +17,10 @@ def correlation_rdm(patterns: Values, device: torch.device | None = None) -> Arr
     rows = as_tensor(patterns).flatten(1)
     # In slices, since a whole layer in float64 may not fit.
     parts = rows.split(2**22 // len(rows) + 1, dim=1)
-    mean = (
-        torch.stack([part.double().sum(1, keepdim=True) for part in parts]).sum(0) / rows.shape[1]
-    )
-    mean = mean.to(device or rows.device)
+    total = rows.new_zeros(len(rows), 1, dtype=torch.float64)
+    for part in parts:  # In place: small sums kept between large temporaries would pin the heap.
+        total += part.double().sum(1, keepdim=True)
+    mean = (total / rows.shape[1]).to(device or rows.device)
     products = mean.new_zeros(len(rows), len(rows))
     for part in parts:
         centered = part.to(mean) - mean

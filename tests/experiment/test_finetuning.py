@@ -99,7 +99,9 @@ def test_a_fine_tuned_run_is_a_run_like_any_other(command, lab, capsys):
     last = toposom.load("runs/tuned/checkpoints/epoch=1.ckpt").backbone
     assert last.digest == model.backbone.digest
     assert "fine-tuned in layer4" in read_json("runs/tuned/run.json")["weights"]
-    assert "What did fine-tuning change?" in Path("runs/tuned/report.html").read_text("utf-8")
+    page = Path("runs/tuned/report.html").read_text("utf-8")
+    assert ", fine-tuned</h1>" in page
+    assert "What did fine-tuning change?" in page
 
     _, _, rows = read_wandb("runs/tuned")
     for key in ("folder/red/dprime_heldout", "finetune/val_relative_error", "finetune/som_loss"):

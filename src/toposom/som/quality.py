@@ -28,11 +28,11 @@ def best_units(
     if center is not None:
         weight = weight - center
     offsets, opposite = weight.square().sum(1) / 2, -weight
-    found = []
-    for _, block in blocks(images, weight.device, len(weight)):
+    found = weight.new_empty((len(images), count), dtype=torch.long)
+    for rows, block in blocks(images, weight.device, len(weight)):
         scores = linear(block if center is None else block - center, opposite, offsets)
-        found.append(scores.topk(count, largest=False)[1] if count > 1 else argmin(scores)[:, None])
-    return torch.cat(found) if found else weight.new_zeros((0, count), dtype=torch.long)
+        found[rows] = scores.topk(count, largest=False)[1] if count > 1 else argmin(scores)[:, None]
+    return found
 
 
 def argmin(scores: torch.Tensor) -> torch.Tensor:
@@ -49,9 +49,9 @@ def quality_of(
 ) -> Quality:
     """`unreachable` is each image's squared distance from the subspace that both are given in."""
     pairs = best_units(weight, images, center, count=2)
-    squares = torch.cat(
-        [(x - weight[pairs[rows, 0]]).square_().sum(1) for rows, x in blocks(images, weight.device)]
-    )
+    squares = weight.new_empty(len(images))
+    for rows, block in blocks(images, weight.device):
+        squares[rows] = (block - weight[pairs[rows, 0]]).square_().sum(1)
     distances = (squares if unreachable is None else squares + unreachable).sqrt()
     first, second = grid.coordinates().to(weight.device)[pairs.T]
     apart = (first - second).abs().amax(1) > 1

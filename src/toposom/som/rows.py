@@ -14,7 +14,10 @@ BLOCK_VALUES = 2**22
 def blocks(
     features: torch.Tensor, device: torch.device, width: int = 1
 ) -> Iterator[tuple[slice, torch.Tensor]]:
-    """Consecutive rows as float32. `width` is that of the widest array made from a block."""
+    """Consecutive rows as float32. `width` is that of the widest array made from a block.
+
+    Write results into one array: small ones kept between large temporaries would pin the heap.
+    """
     values = BLOCK_VALUES * (1 if device.type == "cpu" else 32)
     step = max(256, values // max(width, features.shape[1]))
     for start in range(0, len(features), step):
@@ -35,7 +38,9 @@ def feature_rows(features: torch.Tensor) -> torch.Tensor:
 
 
 def require_finite(features: torch.Tensor) -> None:
-    sums = torch.cat([block.sum(1) for _, block in blocks(features, features.device)])
+    sums = features.new_empty(len(features), dtype=torch.float32)
+    for span, block in blocks(features, features.device):
+        sums[span] = block.sum(1)
     if rows := (~sums.isfinite()).nonzero().flatten().tolist():
         raise InputError(
             f"The features have NaN or infinite values in row(s) {listed(rows)}. Remove those rows."

@@ -104,7 +104,8 @@ class Cost:
 
 def command(script: str, cache_folder: Path, *overrides: str, code: Path = ROOT) -> Cost:
     """What the whole command takes. `code` is a checkout."""
-    environment = os.environ | {"TOPOSOM_CACHE": str(cache_folder), "PYTHONPATH": str(code / "src")}
+    path = os.pathsep.join(filter(None, [str(code / "src"), os.environ.get("PYTHONPATH")]))
+    environment = os.environ | {"TOPOSOM_CACHE": str(cache_folder), "PYTHONPATH": path}
     start = time.perf_counter()
     with tempfile.TemporaryFile() as log:
         words = [sys.executable, code / script, *overrides]

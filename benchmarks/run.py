@@ -8,6 +8,7 @@ import torch
 from calibration import calibration
 from comparing import comparing
 from fitting import batch, in_a_trainer, online, product, real_features
+from gpu import gpu
 from interfaces import interfaces, som_loss
 from pipeline import all_blocks, cached, extraction, startup
 from scaling import categories, images, irregular_sheet, stimuli, units
@@ -17,7 +18,7 @@ BENCHMARKS = {
     each.__name__: each
     for each in (
         *(product, batch, real_features, online, in_a_trainer, extraction, all_blocks, cached),
-        *(images, units, categories, stimuli, irregular_sheet),
+        *(images, units, categories, stimuli, irregular_sheet, gpu),
         *(spatial_rsa, spatial_rsa_memory, comparing, interfaces, som_loss, startup, calibration),
     )
 }
@@ -29,7 +30,7 @@ def main() -> None:
     names = parser.parse_args().names or list(BENCHMARKS)
     if unknown := set(names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark {', '.join(unknown)}")
-    print(f"{platform.machine()}, {os.cpu_count()} cores, torch {torch.__version__}, on the CPU")
+    print(f"{platform.machine()}, {os.cpu_count()} cores, torch {torch.__version__}")
     for name in names:
         print(f"\n{name}: {BENCHMARKS[name].__doc__}")
         for line in BENCHMARKS[name]():

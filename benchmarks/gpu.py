@@ -16,6 +16,10 @@ import toposom
 DEVICES = ("cpu", "cuda")
 
 
+def _ratio(cpu: float, gpu: float) -> str:
+    return f"{cpu / gpu:.1f}× as fast ({gpu:.2f} s against {cpu:.2f} s)"
+
+
 def _on_both(work: Callable[..., object]) -> str:
     """Times `work(device=...)`. The faster of two calls counts, as the first warms the device."""
 
@@ -24,7 +28,7 @@ def _on_both(work: Callable[..., object]) -> str:
         torch.cuda.synchronize()
 
     cpu, gpu = (timed(partial(finished, device), repeats=2)[0] for device in DEVICES)
-    return f"{cpu / gpu:.1f}× as fast ({gpu:.2f} s against {cpu:.2f} s)"
+    return _ratio(cpu, gpu)
 
 
 def _steps() -> Iterator[str]:
@@ -49,7 +53,7 @@ def _published_runs() -> Iterator[str]:
 
         for state in ("empty", "full"):
             cpu, gpu = (run(device, state) for device in DEVICES)
-            yield f"a run, {state} cache: {cpu / gpu:.1f}× as fast ({gpu:.0f} s against {cpu:.0f} s)"
+            yield f"a run on the {state} cache: {_ratio(cpu, gpu)}"
         records, metrics = (
             [json.loads((folder / "empty" / file).read_bytes()) for folder in folders.values()]
             for file in ("run.json", "metrics.json")
@@ -57,7 +61,7 @@ def _published_runs() -> Iterator[str]:
     cpu, gpu = (np.array([found[key] for key in metrics[0]], dtype=float) for found in metrics)
     agree = np.isclose(gpu, cpu, rtol=1e-3, atol=1e-3, equal_nan=True)
     yield f"{agree.sum()} of its {len(agree)} numbers agree within 0.001"
-    yield f"its verdicts {'agree' if records[0]['verdicts'] == records[1]['verdicts'] else 'differ'}"
+    yield f"its verdicts are the same: {records[0]['verdicts'] == records[1]['verdicts']}"
 
 
 def gpu() -> Iterator[str]:

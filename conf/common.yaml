@@ -40,6 +40,11 @@ figures: true
 # The metric key that the job returns, for a sweeper that searches.
 optimized_metric: null
 
+images:
+  # true lets each seed draw the training images anew, with replacement. The spread between seeds
+  # then includes the choice of those images.
+  resample: false
+
 map:
   # One of the two: about how many units, in a shape taken from the data, or [rows, columns].
   # With neither, about 400 units.
@@ -51,6 +56,8 @@ features:
   # float32, bfloat16 or float16.
   precision: float32
   normalize_stimuli: true
+  # How a map scales the channels: capped turns down only the loud ones, standard, or none.
+  scale: capped
   batch_size: null
   workers: null
 

@@ -15,5 +15,6 @@ command:
   - ${interpreter}
   - ${program}
   - experiment=published
+  - images.resample=true
   - wandb.mode=online
   - ${args_no_hyphens}

@@ -4,6 +4,8 @@ defaults: [published, _self_]
 layer: all
 # `toposom compare` draws the study, and `toposom report RUN` any one of its maps.
 figures: false
+images:
+  resample: true
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -1,6 +1,8 @@
 # @package _global_
 # A trained network beside an untrained one and pixels, on learned and random maps.
 defaults: [published, _self_]
+images:
+  resample: true
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -2,6 +2,8 @@
 # At what depth do the motifs appear? Every block of any backbone.
 defaults: [published, _self_]
 layer: all
+images:
+  resample: true
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -1,6 +1,8 @@
 # @package _global_
 # Do the motifs depend on the map's size? Fig. S11 of Doshi & Konkle.
 defaults: [published, _self_]
+images:
+  resample: true
 hydra:
   mode: MULTIRUN
   sweeper:

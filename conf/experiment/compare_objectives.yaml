@@ -1,6 +1,8 @@
 # @package _global_
 # Does the training objective matter?
 defaults: [published, _self_]
+images:
+  resample: true
 hydra:
   mode: MULTIRUN
   sweeper:

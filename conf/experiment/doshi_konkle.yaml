@@ -7,3 +7,5 @@ defaults:
   - override /rule: online
 layer: relu7
 readout: dot
+features:
+  scale: none

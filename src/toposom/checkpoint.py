@@ -12,7 +12,7 @@ from toposom.som.codebook import Codebook
 from toposom.som.grid import Grid
 from toposom.som.history import FitHistory
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 RUN_KEYS = ("config", "choices", "images_digest")
 _OWN_KEYS = ("format_version", "shape", "readout", "trace", "learner", *RUN_KEYS)
 
@@ -59,8 +59,9 @@ class SavedMap:
                 raise InputError(
                     "it was saved before the end of the first epoch, and holds no map."
                 )
+            scale = state.get("codebook.scale")
             return cls(
-                Codebook(Grid(*saved["shape"]), weight, mean, readout or saved["readout"]),
+                Codebook(Grid(*saved["shape"]), weight, mean, readout or saved["readout"], scale),
                 FitHistory(**saved["trace"]) if saved["trace"] else None,
                 {key: value for key, value in saved.items() if key not in _OWN_KEYS} or None,
                 {key: saved[key] for key in RUN_KEYS if key in saved},

@@ -12,7 +12,7 @@ from typing import Any
 
 from toposom.storage import file_digest, value_digest
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 LIBRARIES = "toposom torch torchvision timm pytorch-lightning hydra-core wandb numpy scipy pillow"
 INCIDENTAL = {
     "": ("wandb", "logger", "figures", "optimized_metric"),

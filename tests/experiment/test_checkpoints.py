@@ -14,6 +14,7 @@ import toposom
 from toposom import InputError
 from toposom.backbones.factory import build_backbone
 from toposom.backbones.spec import BackboneSpec
+from toposom.checkpoint import FORMAT_VERSION
 from toposom.cli import main
 from toposom.experiment.datamodule import FeatureData
 from toposom.experiment.module import SOMModule
@@ -91,7 +92,7 @@ def test_a_foreign_checkpoint_runs_no_code_and_builds_no_target():
         lambda saved: saved["backbone"].update(target),
         lambda saved: saved["backbone"].update(library="os", name="mkdir"),
         lambda saved: saved["backbone"].update(library="timm", name="local-dir:."),
-        lambda saved: saved.update(format_version=3),
+        lambda saved: saved.update(format_version=FORMAT_VERSION + 1),
     ):
         with pytest.raises(InputError):
             toposom.load(altered(change))

@@ -39,6 +39,7 @@ class HeldOutFit:
         classes: torch.Tensor | None,
     ) -> "HeldOutFit":
         best = codebook.weight.detach().cpu()[codebook.winners(features)]
+        features = codebook.scaled(features)
         errors, spreads = ((features - each).norm(dim=1) for each in (best, features.mean(0)))
         correct = errors * nan if classes is None else logits.argmax(1) == classes
         return cls(*(as_array(each.double()) for each in (errors, spreads, correct)))

@@ -14,6 +14,7 @@ from toposom.som.codebook import Readout
 from toposom.som.fit import make_rule
 from toposom.som.initialization import MapSettings
 from toposom.som.learner import Rule
+from toposom.som.scaling import Scaling
 
 Components = dict[Text, dict[str, Any] | None]
 """By name, what Hydra instantiates: a `_target_` with its arguments. Null leaves one out."""
@@ -24,6 +25,8 @@ class TrainingImages(SetSpec):
     name: Text = "folder"
     path: Text | None = None
     """An NPY file of features, in place of images."""
+    resample: bool = False
+    """Whether each seed draws the images anew, with replacement."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -36,6 +39,7 @@ class TrainingImages(SetSpec):
 class FeatureSettings:
     precision: Literal["float32", "bfloat16", "float16"]
     normalize_stimuli: bool
+    scale: Scaling
     batch_size: Count | None
     workers: Natural | None
 

@@ -81,9 +81,10 @@ class ExtractedData(FeatureData):
         }
         if source is not None:
             self.features = as_tensor(source)
-        if self.validation_fraction:
-            held = torch.from_numpy(self.inputs.held_out(self.validation_fraction))
-            self.features, self.validation = self.features[~held], self.features[held]
+        if self.validation_fraction or self.inputs.resampling_seed is not None:
+            held = self.inputs.held_out(self.validation_fraction)
+            self.validation = self.features[torch.from_numpy(held)] if held.any() else None
+            self.features = self.features[torch.from_numpy(self.inputs.training_rows(held))]
 
     def test_dataloader(self) -> Iterable[torch.Tensor]:
         found = (each.features for each in self.stimuli.values())

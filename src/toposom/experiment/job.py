@@ -52,6 +52,7 @@ def map_module(config: TrainConfig, inputs: Inputs, run_record: dict[str, Any]) 
         rule_settings=config.rule_settings,
         seed=config.seed,
         readout=config.readout,
+        scale=config.features.scale,
         backbone=inputs.backbone,
         layer=inputs.tap or config.layer,
     )

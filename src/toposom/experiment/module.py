@@ -50,6 +50,8 @@ class SOMModule(pl.LightningModule):
         layer: The backbone's layer that the map is fitted to.
         pool: How its locations become a vector: `mean`, `max`, `flatten` or `cls`.
         preprocessing: For a plain network, the keywords of `Backbone.of`, such as `image_size`.
+        scale: As for `fit_map`. By default a backbone's features are `capped`, as in a run, and
+            features that you give are left as they are.
     """
 
     def __init__(
@@ -65,9 +67,11 @@ class SOMModule(pl.LightningModule):
         layer: str | Tap = "penultimate",
         pool: str = "mean",
         preprocessing: Mapping[str, Any] | None = None,
+        scale: str | None = None,
     ) -> None:
         super().__init__()
-        self.settings = fit_settings(shape, units, init_images, readout, seed)
+        scale = scale or ("none" if backbone is None else "capped")
+        self.settings = fit_settings(shape, units, init_images, readout, seed, scale)
         self.rule = make_rule(rule, **(rule_settings or {}))
         self._asked = self.rule, "epochs" in (rule_settings or {})
         self.automatic_optimization = False
@@ -87,6 +91,7 @@ class SOMModule(pl.LightningModule):
             "rule_settings": given,
             "seed": self.settings.seed,
             "readout": readout,
+            "scale": scale,
         }
         plain |= asdict(self.settings.map) | (self._source.arguments if self._source else {})
         self.save_hyperparameters(plain, logger=False)
@@ -183,8 +188,8 @@ class SOMModule(pl.LightningModule):
     def load_state_dict(self, state_dict: Mapping[str, Any], *others: Any, **options: Any) -> Any:
         """As for any module. One that has no map yet needs its `shape`."""
         if not self.has_map and (shape := self.settings.map.shape):
-            weight, mean = (state_dict[f"codebook.{name}"].clone() for name in ("weight", "mean"))
-            self.codebook = Codebook(Grid(*shape), weight, mean, self.settings.readout)
+            tensors = {key.removeprefix("codebook."): t.clone() for key, t in state_dict.items()}
+            self.codebook = Codebook(Grid(*shape), readout=self.settings.readout, **tensors)
         return super().load_state_dict(state_dict, *others, **options)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -211,10 +216,11 @@ class SOMModule(pl.LightningModule):
         optimizer, settings, total = self._optimizer, self.settings, self.rule.total_epochs
         if not self.has_map:
             self.codebook = initial_codebook(
-                features, settings.map, settings.readout, settings.seed, self.device
+                features, settings.map, settings.readout, settings.seed, self.device, settings.scale
             )
         elif not optimizer.epochs_done:
-            self.codebook.mean = feature_mean(self.codebook.checked(features), self.device)
+            mean = feature_mean(self.codebook.checked(features), self.device)
+            self.codebook.mean = self.codebook.scaled(mean)
         learner = optimizer.learn_from(self.codebook, features)
         if not optimizer.epochs_done or self.history is None:
             self.history = FitHistory.begin(self.codebook, learner.monitored, settings.seed)

@@ -38,6 +38,7 @@ class Inputs:
         digests: Of the weights and the images, by the part of the config that each belongs to.
         tap: The layer that the sheet is of.
         training: Images, or an array of their features.
+        resampling_seed: If set, the map is fitted to the resample of them that this seed draws.
     """
 
     name: str
@@ -47,6 +48,7 @@ class Inputs:
     backbone: Backbone | None = None
     tap: Tap | None = None
     training: PendingFeatures | Array | None = None
+    resampling_seed: int | None = None
 
     def on(self, sheet: Sheet) -> "Inputs":
         """For a model whose own units lie on `sheet`."""
@@ -76,6 +78,17 @@ class Inputs:
             originals = np.arange(len(self.training))
         order = random_stream(0, "validation").permutation(len(originals))
         return order[originals] < fraction * len(order)
+
+    def training_rows(self, held_out: Array) -> Array:
+        """The numbers of the images to fit to, given the mask of those that are `held_out`.
+
+        A resample draws as many as there are, with replacement. It depends only on the seed and
+        their number, so every model gets the same one.
+        """
+        rows = np.flatnonzero(~held_out)
+        if self.resampling_seed is None:
+            return rows
+        return np.sort(random_stream(self.resampling_seed, "resample").choice(rows, len(rows)))
 
     def check(self) -> None:
         """Refuse what would fail in the middle of extraction."""
@@ -123,7 +136,12 @@ def training_inputs(
         count, digest = len(training), file_digest(path)
     config.map.require_room(count, tap.shape[0])
     inputs = network_inputs(config, backbone, tap, analyses, others)
-    return replace(inputs, training=training, digests={**inputs.digests, "images": digest})
+    return replace(
+        inputs,
+        training=training,
+        digests={**inputs.digests, "images": digest},
+        resampling_seed=config.seed if config.images.resample else None,
+    )
 
 
 def network_inputs(

@@ -76,7 +76,7 @@ class BatchLearner(Learner):
         self.rule, self.processes = rule, processes
         random = random_stream(seed, "components")
         rows = sample_rows(len(features), PCA_IMAGES, random)
-        sample = take(features, rows, self.device).sub_(codebook.mean)
+        sample = self.images(rows).sub_(codebook.mean)
         axes, _ = principal_axes(sample, rule.components, random, spare=0, passes=1)
         self.axes = processes.broadcast(axes.cpu()).to(self.device)
         self.see(features)
@@ -87,7 +87,7 @@ class BatchLearner(Learner):
         super().see(features)
         self.share = self.processes.share(len(features))
         self.own = features[self.share.start : self.share.stop]
-        self.projected = self._project(self.own)
+        self.projected = self._project(self.own, self.codebook.scale)
         vars(self).pop("_monitored_in_subspace", None)
 
     @torch.no_grad()
@@ -97,9 +97,11 @@ class BatchLearner(Learner):
         kernel = Neighborhood(grid, sigma, self.device)
         self.is_coarse = epoch < self.rule.epochs - 1
         if epoch >= self.rule.epochs:
-            weight.copy_(self._means(self.own, best_units(weight, self.own, mean), kernel))
+            winners = best_units(weight, self.own, mean, scale=self.codebook.scale)
+            weight.copy_(self.codebook.scaled(self._means(self.own, winners, kernel)))
         elif not self.is_coarse:
-            weight.copy_(self._means(self.own, best_units(self.coarse, self.projected), kernel))
+            winners = best_units(self.coarse, self.projected)
+            weight.copy_(self.codebook.scaled(self._means(self.own, winners, kernel)))
         else:
             images = self._sample(epoch, int(IMAGES_PER_PATCH * grid.units / sigma**2))
             self.coarse = self._means(images, best_units(self.coarse, images), kernel)
@@ -146,10 +148,10 @@ class BatchLearner(Learner):
         own = rows[(rows >= self.share.start) & (rows < self.share.stop)]
         return take(self.projected, own - self.share.start, self.device)
 
-    def _project(self, images: torch.Tensor) -> torch.Tensor:
+    def _project(self, images: torch.Tensor, scale: torch.Tensor | None = None) -> torch.Tensor:
         projected = self.axes.new_empty(len(images), self.axes.shape[1])
         offset, axes = -self.codebook.mean @ self.axes, self.axes.T.contiguous()
-        for rows, block in blocks(images, self.device):
+        for rows, block in blocks(images, self.device, scale=scale):
             projected[rows] = linear(block, axes, offset)
         return projected
 

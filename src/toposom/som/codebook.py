@@ -14,6 +14,9 @@ from toposom.som.quality import Quality, best_units, quality_of
 from toposom.som.rows import feature_rows, require_finite
 
 Readout: TypeAlias = Literal["centered", "dot", "cosine"]
+FLOAT32_REACH = 100
+"""Float32 can tell which of two units is nearer up to about this many of their spacings from the
+mean. Further out, as when the training features have an outlier, it takes float64."""
 
 
 class Codebook(nn.Module):
@@ -22,14 +25,22 @@ class Codebook(nn.Module):
     Attributes:
         weight: (units, features), row by row over the grid.
         mean: (features,), of the training images.
+        scale: (features,) factors by which the map multiplies the features that it is given, or
+            None. `weight` and `mean` are in the scaled features.
         grid: Its `shape` is (rows, cols).
         readout: `centered` is x·(w − mean), `dot` is x·w, and `cosine` their cosine.
     """
 
     mean: torch.Tensor
+    scale: torch.Tensor | None
 
     def __init__(
-        self, grid: Grid, weight: torch.Tensor, mean: torch.Tensor, readout: str = "centered"
+        self,
+        grid: Grid,
+        weight: torch.Tensor,
+        mean: torch.Tensor,
+        readout: str = "centered",
+        scale: torch.Tensor | None = None,
     ) -> None:
         super().__init__()
         require_choice("readout", readout, get_args(Readout))
@@ -37,6 +48,7 @@ class Codebook(nn.Module):
         self.readout = readout
         self.weight = nn.Parameter(weight)
         self.register_buffer("mean", mean)
+        self.register_buffer("scale", scale)
 
     def forward(self, features: Values, readout: str | None = None) -> Any:
         """(images, rows, cols) responses: differentiable for a tensor, and NumPy for NumPy."""
@@ -46,16 +58,21 @@ class Codebook(nn.Module):
         readout = readout or self.readout
         require_choice("readout", readout, get_args(Readout))
         self._require_width(features)
-        features = features.to(self.weight.dtype)
+        features = self.scaled(features.to(self.weight.dtype))
         tuning = self.weight - self.mean if readout == "centered" else self.weight
         if readout == "cosine":
             features, tuning = functional.normalize(features, dim=-1), functional.normalize(tuning)
         return (features @ tuning.T).unflatten(-1, self.grid.shape)
 
+    def scaled(self, features: torch.Tensor) -> torch.Tensor:
+        """(..., features) as the map sees them, and so comparable with its `weight`."""
+        return features if self.scale is None else features * self.scale.to(features.device)
+
     @exact_float32()
     def winners(self, features: Values) -> Array:
         """(images,): each one's best-matching unit. `divmod(unit, cols)` is its row and column."""
-        return as_array(best_units(self.weight.detach(), self.checked(features), self.mean))[:, 0]
+        weight, images = self._precise_weight(), self.checked(features)
+        return as_array(best_units(weight, images, self.mean, scale=self.scale))[:, 0]
 
     def quantization_error(self, features: Values) -> float:
         """The mean Euclidean distance from an image to its best-matching unit."""
@@ -68,7 +85,8 @@ class Codebook(nn.Module):
     @exact_float32()
     def quality(self, features: Values) -> Quality:
         """Both errors at once."""
-        return quality_of(self.grid, self.weight.detach(), self.checked(features), self.mean)
+        weight, images = self._precise_weight(), self.checked(features)
+        return quality_of(self.grid, weight, images, self.mean, scale=self.scale)
 
     def checked(self, features: Values) -> torch.Tensor:
         """The features as a tensor, unless their width is wrong or they are not finite."""
@@ -76,6 +94,12 @@ class Codebook(nn.Module):
         self._require_width(rows)
         require_finite(rows)
         return rows
+
+    def _precise_weight(self) -> torch.Tensor:
+        """The weights in a type that is precise enough to find the nearest unit."""
+        weight = self.weight.detach()
+        reach, spacing = (weight - self.mean).norm(dim=1).max(), weight.diff(dim=0).norm(dim=1)
+        return weight if reach <= FLOAT32_REACH * spacing.median() else weight.double()
 
     def _require_width(self, features: torch.Tensor) -> None:
         if features.shape[-1] != len(self.mean):

@@ -19,6 +19,7 @@ from toposom.som.learner import Rule
 from toposom.som.online import OnlineRule
 from toposom.som.random_tuning import RandomRule
 from toposom.som.rows import feature_rows
+from toposom.som.scaling import Scaling
 
 RULES: dict[str, Any] = {
     "batch": BatchRule,
@@ -35,15 +36,21 @@ class FitSettings:
     map: MapSettings
     readout: Readout
     seed: Natural
+    scale: Scaling
 
 
 def fit_settings(
-    shape: Sequence[int] | None, units: int | None, init_images: int, readout: str, seed: int
+    shape: Sequence[int] | None,
+    units: int | None,
+    init_images: int,
+    readout: str,
+    seed: int,
+    scale: str,
 ) -> FitSettings:
     """From the arguments of `fit_map`, where a shape comes before a number of units."""
     size = {"units": units} if shape is None else {"shape": shape}
     given = {"map": size | {"init_images": init_images}, "readout": readout, "seed": seed}
-    return parsed(FitSettings, given)
+    return parsed(FitSettings, given | {"scale": scale})
 
 
 def make_rule(name: str, **settings: Any) -> Rule:
@@ -61,6 +68,7 @@ def fit_map(
     units: int | None = 400,
     init_images: int = 400,
     readout: str = "centered",
+    scale: str = "none",
     device: str | torch.device | None = None,
     **rule_settings: Any,
 ) -> Codebook:
@@ -73,6 +81,8 @@ def fit_map(
         seed: For the samples and the order of the images.
         init_images: The size of the sample whose principal components start the map.
         readout: How the codebook responds to features: `centered`, `dot` or `cosine`.
+        scale: `capped` turns down loud features, and `standard` gives each a standard deviation
+            of 1. The codebook keeps the factors, so give it unscaled features afterwards too.
         device: Where to compute; by default, where the features are.
         rule_settings: The fields of the rule's class, such as `sigma_final` or `epochs`.
 
@@ -80,10 +90,10 @@ def fit_map(
         The codebook. Call it for (images, rows, cols) responses; it also gives `winners`,
         `quantization_error` and `topographic_error`.
     """
-    settings = fit_settings(shape, units, init_images, readout, seed)
+    settings = fit_settings(shape, units, init_images, readout, seed, scale)
     chosen, data = make_rule(rule, **rule_settings), feature_rows(as_tensor(features))
     place = torch.device(device) if device else data.device
-    codebook = initial_codebook(data, settings.map, readout, settings.seed, place)
+    codebook = initial_codebook(data, settings.map, readout, settings.seed, place, settings.scale)
     learner = chosen.start(codebook, data, settings.seed, ALONE)
     for epoch in progress(range(chosen.total_epochs), "Fitting the map", "epoch"):
         learner.run_epoch(epoch)

@@ -14,7 +14,6 @@ from toposom.som.codebook import Codebook
 from toposom.som.learner import Learner
 from toposom.som.online import Schedule, epoch_order
 from toposom.som.quality import best_units
-from toposom.som.rows import take
 
 
 def som_loss(codebook: Codebook, images: torch.Tensor, h: torch.Tensor) -> torch.Tensor:
@@ -63,7 +62,7 @@ class GradientLearner(Learner):
             group["lr"] = self.rule.rate(epoch)
         order = epoch_order(len(self.features), self.seed, epoch).to(self.features.device)
         for rows in order.split(self.rule.batch_size):
-            images = take(self.features, rows, self.device)
+            images = self.images(rows)
             winners = best_units(self.codebook.weight.detach(), images, self.codebook.mean)
             self.optimizer.step(partial(self._backward, images, kernel.around(winners.flatten())))
         self.optimizer.zero_grad()

@@ -9,15 +9,24 @@ from pydantic import Field
 
 from toposom.errors import InputError
 from toposom.products import linear, matmul
+from toposom.progress import notice
 from toposom.schema import Count, schema
 from toposom.som.codebook import Codebook
 from toposom.som.grid import Grid
 from toposom.som.rows import blocks, random_stream, require_finite, sample_rows, take
+from toposom.som.scaling import Scaling, channel_factors
 
 DEFAULT_UNITS = 400
 MIN_IMAGES = 3
 BYTES_PER_WEIGHT = 40
 """The peak of a fit: the codebook, its sums, and their smoothed float64 copies."""
+MAX_ASPECT = 4
+"""A map that takes its shape from the data is at most this many times as wide as it is tall."""
+SMALLEST_DISTANCE, LARGEST_DISTANCE = 1e-15, 1e15
+"""Beyond these, sums of squares do not fit in float32."""
+MAX_REMOTENESS = 300
+"""How many times farther an image may lie from the mean than from the image nearest to it. At this
+ratio, float32 rounding is about 1% of the squared distance between the two."""
 
 
 @schema
@@ -52,24 +61,73 @@ class MapSettings:
 
 
 def initial_codebook(
-    features: torch.Tensor, settings: MapSettings, readout: str, seed: int, device: torch.device
+    features: torch.Tensor,
+    settings: MapSettings,
+    readout: str,
+    seed: int,
+    device: torch.device,
+    scaling: Scaling = "none",
 ) -> Codebook:
-    """Without a shape, the sides are as the first two eigenvalues of (images, features)."""
+    """The map before the first epoch.
+
+    Args:
+        features: (images, features), of the training images.
+        settings: Without a shape, the sides are in the ratio of the first two eigenvalues.
+        readout: How the codebook responds to features.
+        seed: For the sample of images whose principal components are taken.
+        device: Where the codebook lives.
+        scaling: How the codebook scales the channels, now and whenever it is used.
+    """
     settings.require_room(*features.shape)
     mean = feature_mean(features, device)
     random = random_stream(seed, "initialization")
     sample = take(features, sample_rows(len(features), settings.init_images, random), device)
     if (sample == sample[0]).all():
         raise InputError("The training images all have the same features. Check images and layer.")
+    if (scale := channel_factors(features, mean, scaling)) is not None:
+        sample, mean = sample * scale, mean * scale
+    _require_float32_suffices(sample[:: max(1, len(sample) // 64)], mean)
     axes, variances = principal_axes(sample - sample.mean(0), 2, random, spare=14, passes=6)
-    aspect = (variances[0] / variances[1].clamp_min(1e-30)).item()
-    shape = settings.shape
-    grid = Grid(*shape) if shape else Grid.with_aspect(settings.unit_count, aspect)
+    grid = Grid(*settings.shape) if settings.shape else _grid_for(settings.unit_count, variances)
     down, across = (torch.linspace(-1, 1, side) * (side > 1) for side in grid.shape)
     places = torch.cartesian_prod(down, across).to(device)
     if grid.cols >= grid.rows:  # The first component runs along the longer side.
         places = places.flip(1)
-    return Codebook(grid, mean + (places * variances.sqrt()) @ axes.T, mean, readout)
+    return Codebook(grid, mean + (places * variances.sqrt()) @ axes.T, mean, readout, scale)
+
+
+def _grid_for(units: int, variances: torch.Tensor) -> Grid:
+    aspect = (variances[0] / variances[1].clamp_min(1e-30)).item()
+    grid = Grid.with_aspect(units, min(aspect, MAX_ASPECT))
+    if grid != Grid.with_aspect(units, aspect):
+        notice(
+            f"The features' first principal component has {aspect:.3g} times the variance of the "
+            f"second. The map's sides are limited to a ratio of {MAX_ASPECT}, so it is {grid.rows} "
+            f"× {grid.cols}. If the features have different units, standardize them."
+        )
+    return grid
+
+
+def _require_float32_suffices(sample: torch.Tensor, mean: torch.Tensor) -> None:
+    """Refuse features among which rounding, and not distance, would choose the winners."""
+    centered = sample.cpu().double() - mean.cpu().double()
+    from_mean = centered.norm(dim=1)
+    if from_mean.max() > LARGEST_DISTANCE or 0 < from_mean.max() < SMALLEST_DISTANCE:
+        raise InputError(
+            f"The features lie about {from_mean.max():.0e} from their mean, which is beyond what "
+            "float32 can square. Standardize them, as features.scale=standard does in a run."
+        )
+    between = torch.cdist(centered, centered, compute_mode="donot_use_mm_for_euclid_dist")
+    # Copies of an image, and near copies, say nothing of how finely images must be told apart.
+    from_neighbors = between.masked_fill_(between == 0, torch.inf).quantile(
+        0.1, dim=1, interpolation="lower"
+    )
+    if from_mean.median() > MAX_REMOTENESS * from_neighbors.median():
+        raise InputError(
+            f"Feature {int(centered.abs().median(0).values.argmax())} has extreme values, which "
+            "put the images so far from their mean that float32 cannot tell them apart. Correct "
+            "any outliers in it, or standardize the features, as features.scale=standard does."
+        )
 
 
 def principal_axes(

@@ -8,7 +8,7 @@ import torch
 
 from toposom.parallel import Processes
 from toposom.som.codebook import Codebook
-from toposom.som.quality import Quality
+from toposom.som.quality import Quality, quality_of
 from toposom.som.rows import random_stream, sample_rows, take
 
 MONITORED_IMAGES = 500
@@ -30,17 +30,22 @@ class Learner(ABC):
 
     @cached_property
     def monitored(self) -> torch.Tensor:
-        """A fixed sample of the features, on the device."""
+        """A fixed sample of the scaled features, on the device."""
         random = random_stream(self.seed, "monitoring")
         rows = sample_rows(len(self.features), MONITORED_IMAGES, random)
-        return take(self.features, rows, self.device)
+        return self.images(rows)
+
+    def images(self, rows: torch.Tensor) -> torch.Tensor:
+        """A copy of some rows of the features, scaled as the codebook asks, on the device."""
+        return self.codebook.scaled(take(self.features, rows, self.device))
 
     @abstractmethod
     def run_epoch(self, epoch: int) -> None: ...
 
     def quality(self) -> Quality:
         """On a fixed sample: on all images it would cost more than an epoch."""
-        return self.codebook.quality(self.monitored)
+        codebook = self.codebook
+        return quality_of(codebook.grid, codebook.weight.detach(), self.monitored, codebook.mean)
 
     def state_dict(self) -> dict[str, Any]:
         """What a resumed fit needs besides the codebook."""

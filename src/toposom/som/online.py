@@ -13,7 +13,7 @@ from toposom.som.codebook import Codebook
 from toposom.som.grid import Grid, Neighborhood
 from toposom.som.learner import Learner
 from toposom.som.quality import argmin
-from toposom.som.rows import random_stream, take
+from toposom.som.rows import random_stream
 
 BLOCK_IMAGES = 128
 """Batches that fit in this many images share one score product and one weight update."""
@@ -79,7 +79,7 @@ class OnlineLearner(Learner):
         for number, rows in enumerate(order.split(max(1, BLOCK_IMAGES // batch_size) * batch_size)):
             if number % BLOCKS_PER_MEASUREMENT == 0:
                 squares = weight.square().sum(1)
-            images = take(self.features, rows, self.device).sub_(mean)
+            images = self.images(rows).sub_(mean)
             squares = learn_block(weight, squares, images, batch_size, rate, kernel)
         self.codebook.weight.copy_(weight + mean)
 

@@ -18,18 +18,28 @@ class Quality:
 
 
 def best_units(
-    weight: torch.Tensor, images: torch.Tensor, center: torch.Tensor | None = None, count: int = 1
+    weight: torch.Tensor,
+    images: torch.Tensor,
+    center: torch.Tensor | None = None,
+    count: int = 1,
+    scale: torch.Tensor | None = None,
 ) -> torch.Tensor:
     """(images, count): the units nearest to each image, the best first.
 
-    Distances come from one matrix product, which is accurate only near the origin: give the
-    `center` of data that is not centered.
+    Args:
+        weight: (units, features). The distances are computed in its type.
+        images: (images, features).
+        center: Give it for data that is not centered. The distances come from one matrix product,
+            which is accurate only near the origin.
+        count: How many units for each image.
+        scale: (features,) factors by which to multiply the images first.
     """
     if center is not None:
         weight = weight - center
     offsets, opposite = weight.square().sum(1) / 2, -weight
     found = weight.new_empty((len(images), count), dtype=torch.long)
-    for rows, block in blocks(images, weight.device, len(weight)):
+    for rows, block in blocks(images, weight.device, len(weight), scale):
+        block = block.to(weight.dtype)
         scores = linear(block if center is None else block - center, opposite, offsets)
         found[rows] = scores.topk(count, largest=False)[1] if count > 1 else argmin(scores)[:, None]
     return found
@@ -46,11 +56,12 @@ def quality_of(
     images: torch.Tensor,
     center: torch.Tensor | None = None,
     unreachable: torch.Tensor | None = None,
+    scale: torch.Tensor | None = None,
 ) -> Quality:
     """`unreachable` is each image's squared distance from the subspace that both are given in."""
-    pairs = best_units(weight, images, center, count=2)
+    pairs = best_units(weight, images, center, count=2, scale=scale)
     squares = weight.new_empty(len(images))
-    for rows, block in blocks(images, weight.device):
+    for rows, block in blocks(images, weight.device, scale=scale):
         squares[rows] = (block - weight[pairs[rows, 0]]).square_().sum(1)
     distances = (squares if unreachable is None else squares + unreachable).sqrt()
     first, second = grid.coordinates().to(weight.device)[pairs.T]

@@ -12,17 +12,24 @@ BLOCK_VALUES = 2**22
 
 
 def blocks(
-    features: torch.Tensor, device: torch.device, width: int = 1
+    features: torch.Tensor, device: torch.device, width: int = 1, scale: torch.Tensor | None = None
 ) -> Iterator[tuple[slice, torch.Tensor]]:
-    """Consecutive rows as float32. `width` is that of the widest array made from a block.
+    """Consecutive rows as float32, with the slice that each block comes from.
 
     Write results into one array: small ones kept between large temporaries would pin the heap.
+
+    Args:
+        features: (images, features).
+        device: Where the blocks go.
+        width: That of the widest array that the caller makes from a block.
+        scale: (features,) factors by which to multiply each row.
     """
     values = BLOCK_VALUES * (1 if device.type == "cpu" else 32)
     step = max(256, values // max(width, features.shape[1]))
     for start in range(0, len(features), step):
         rows = slice(start, start + step)
-        yield rows, features[rows].to(device, torch.float32)
+        block = features[rows].to(device, torch.float32)
+        yield rows, block if scale is None else block * scale
 
 
 def take(features: torch.Tensor, rows: torch.Tensor, device: torch.device) -> torch.Tensor:

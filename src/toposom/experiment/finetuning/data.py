@@ -46,6 +46,7 @@ class TuningData(pl.LightningDataModule):
     Attributes:
         taps: By name, the layers that get a map. The run's own is the first.
         held: (images,), true for those that are held out.
+        rows: The numbers of the images that are trained on.
     """
 
     frozen: dict[Tap, Array]
@@ -66,7 +67,7 @@ class TuningData(pl.LightningDataModule):
                 f"images, not {(~held).sum()} and {held.sum()}. Set validation_fraction."
             )
         self.inputs, self.taps, self.task, self.held = inputs, taps, task, held
-        self.batch_size, self.seed = batch_size, seed
+        self.rows, self.batch_size, self.seed = inputs.training_rows(held), batch_size, seed
         others = (*taps.values(), task.tap)
         self.source = replace(cast(PendingFeatures, inputs.training), other_taps=others)
 
@@ -90,15 +91,15 @@ class TuningData(pl.LightningDataModule):
         return None if self.task.classes is None else as_tensor(self.task.classes[self.held])
 
     def train_dataloader(self) -> DataLoader:
-        return self._loader(~self.held, training=True)
+        return self._loader(self.rows, training=True)
 
     def val_dataloader(self) -> DataLoader:
-        return self._loader(self.held, training=False)
+        return self._loader(np.flatnonzero(self.held), training=False)
 
-    def _loader(self, chosen: Array, training: bool) -> DataLoader:
+    def _loader(self, rows: Array, training: bool) -> DataLoader:
         classes, processes = self.task.classes, self._processes
         targets = self.frozen[self.task.tap] if classes is None else classes
-        images = Subset(_Images(self.source, targets), np.flatnonzero(chosen).tolist())
+        images = Subset(_Images(self.source, targets), rows.tolist())
         # In one process too: its order follows from the epoch, so a resumed run repeats it.
         # Its seed is added to the epoch, so those of two runs must lie far apart.
         sampler: DistributedSampler = DistributedSampler(

@@ -70,10 +70,11 @@ class TuningModule(pl.LightningModule):
         data, config = self.data, self.config
         maps = {
             name: fit_map(
-                data.frozen[tap][~data.held],
+                data.frozen[tap][data.rows],
                 rule=config.rule["name"],
                 seed=config.seed,
                 readout=config.readout,
+                scale=config.features.scale,
                 device=self.trainer.strategy.root_device,
                 **asdict(config.map),
                 **config.rule_settings,

@@ -1,5 +1,6 @@
 """Where a model's units lie: on a grid, or anywhere in a plane."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,10 +8,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from scipy.spatial import Delaunay, KDTree
+from scipy.spatial import KDTree
 
-from toposom.arrays import Array
+from toposom.arrays import Array, as_array
 from toposom.errors import InputError, listed
+from toposom.gaps import Steps, graph, part_numbers, strays
 
 NEIGHBOR_RADIUS = 1.5
 """In spacings. On a square grid, the 8 neighbors."""
@@ -23,10 +25,24 @@ ROUNDING = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
+class Part:
+    """A piece of a sheet that a clear gap separates from the rest, such as one hemisphere.
+
+    Attributes:
+        units: The numbers of its units among the live units of the whole sheet, in rising order.
+        sheet: Those units as a sheet of their own.
+    """
+
+    units: Array
+    sheet: "Sheet"
+
+
+@dataclass(frozen=True, eq=False)
 class Sheet:
     """Unit positions in any unit of length. No measure depends on that unit or on rotation.
 
     Measures see only the live units, in order. `shaped` puts their values back in place.
+    A sheet may have several `parts`, and no unit has a neighbor in another part.
 
     Attributes:
         positions: (all units, 2). Figures run the first column down and the second across.
@@ -46,22 +62,47 @@ class Sheet:
 
     @classmethod
     def at(cls, positions: Any) -> "Sheet":
-        """A sheet of units at (units, 2) `positions`, which may be irregular or coincide."""
-        places = np.asarray(positions)
+        """A sheet of units at (units, 2) `positions`, which may be irregular or coincide.
+
+        A unit without a finite position is refused, and so is one far outside the sheet.
+        """
+        sheet = cls.unchecked(positions)
+        return sheet.keeping(sheet.live)
+
+    @classmethod
+    def unchecked(cls, positions: Any) -> "Sheet":
+        """As `at`, for use before it is known which units are live. `keeping` checks them later."""
+        places = as_array(positions)
         if places.dtype.kind not in "fiu" or places.ndim != 2 or places.shape[1] != 2:
             raise InputError(
                 f"Positions must be numbers of shape (units, 2), not {places.dtype} of shape "
                 f"{places.shape}. Flatten a surface or volume to two dimensions first."
             )
-        if len(lost := np.flatnonzero(~np.isfinite(places).all(1))):
+        places, live = places.astype(float), np.ones(len(places), dtype=bool)
+        return cls(places, live, _grid_shape(places, live))
+
+    def keeping(self, live: Array) -> "Sheet":
+        """This sheet with only some units live. Their positions are checked, and no others.
+
+        Args:
+            live: (all units,), false for each unit to mask.
+        """
+        if len(lost := np.flatnonzero(live & ~np.isfinite(self.positions).all(1))):
             raise InputError(
                 f"Unit(s) {listed(lost)} have no finite position. "
                 "Give them one, or remove them from the positions and the responses."
             )
-        if len(np.unique(places, axis=0)) < 2:
+        if len(np.unique(self.positions[live], axis=0)) < 2:
             raise InputError("A sheet needs units at two or more different positions.")
-        places = places.astype(float)
-        return cls(places, np.ones(len(places), dtype=bool), _grid_shape(places))
+        sheet = Sheet(self.positions, live, self.shape or _grid_shape(self.positions, live))
+        if len(far := sheet._stray_units()):
+            row, column = self.positions[far[0]]
+            raise InputError(
+                f"Unit(s) {listed(far)} lie far outside the rest of the sheet, the first at "
+                f"({row:g}, {column:g}), and would distort every distance. Correct their "
+                "positions, or remove them from the positions and the responses."
+            )
+        return sheet
 
     @property
     def units(self) -> int:
@@ -69,32 +110,73 @@ class Sheet:
         return int(self.live.sum())
 
     @cached_property
+    def parts(self) -> tuple[Part, ...]:
+        """The pieces that clear gaps separate. Most sheets have one, which is the sheet itself."""
+        if self._is_full_grid or not (numbers := part_numbers(self._steps)).any():
+            return (Part(np.arange(self.units), self),)
+        places = self.positions[self.live]
+        members = (np.flatnonzero(numbers[self._point_of] == n) for n in np.unique(numbers))
+        return tuple(
+            Part(units, Sheet(places[units], np.ones(len(units), dtype=bool)))
+            for units in sorted(members, key=min)
+        )
+
+    def mean_over_parts(self, score: Callable[..., Any], *maps: Array) -> Array:
+        """Scores each part as a sheet of its own, and gives the mean, in which parts count equally.
+
+        Args:
+            score: Called as `score(*maps, sheet)`, with one part's share of each map and that
+                part's sheet. It gives a number or an array. A part whose score is NaN is left out.
+            maps: Each is (..., units).
+        """
+        if len(self.parts) == 1:
+            return np.asarray(score(*maps, self))
+        scores = [
+            score(*(values[..., part.units] for values in maps), part.sheet) for part in self.parts
+        ]
+        defined = np.sum(~np.isnan(scores), axis=0)
+        return np.nansum(scores, axis=0) / np.where(defined, defined, np.nan)
+
+    def shuffled_units(self, random: np.random.Generator) -> Array:
+        """(units,): a random order of the units, in which each stays within its own part."""
+        order = np.empty(self.units, dtype=int)
+        for part in self.parts:
+            order[part.units] = random.permutation(part.units)
+        return order
+
+    @cached_property
     def spacing(self) -> float:
         """The shortest step with which a walk from unit to unit reaches over a third of them.
 
         That is the pitch of a grid. Unlike the distance to the nearest unit, it does not shrink
-        where units coincide, and unlike a density it does not grow with gaps between parts.
+        where units coincide. A sheet of several parts has the mean of their spacings.
         """
-        pairs, lengths = self._edges
-        steps = np.unique(lengths[lengths > 0])
-        low, high = 0, len(steps) - 1
-        while low < high:
-            middle = (low + high) // 2
-            groups = _components(pairs[lengths <= steps[middle]], self.units)
-            reaches = np.bincount(groups).max() > self.units / 3
-            low, high = (low, middle) if reaches else (middle + 1, high)
-        return float(steps[low])
+        if len(self.parts) > 1:
+            return float(np.mean([part.sheet.spacing for part in self.parts]))
+        return self._steps.shortest(
+            lambda groups: np.bincount(groups[self._point_of]).max() > self.units / 3
+        )
 
     @cached_property
     def coordinates(self) -> Array:
-        """(units, 2), in spacings from the sheet's corner."""
-        return (self.positions[self.live] - self.positions.min(0)) / self.spacing
+        """(units, 2), in spacings from the corner of the live units."""
+        places = self.positions[self.live]
+        return (places - places.min(0)) / self.spacing
 
     @cached_property
     def sites(self) -> Array:
-        """(units,): a number that units share if they coincide, or nearly."""
-        pairs, lengths = self._edges
-        return _components(pairs[lengths <= SITE_RADIUS * self.spacing], self.units)
+        """(units,): a number that units share if they coincide, or nearly.
+
+        Sites are numbered part by part, in the order of their first units.
+        """
+        if len(self.parts) == 1:
+            groups = self._steps.groups(SITE_RADIUS * self.spacing)[self._point_of]
+            first_units = np.unique(groups, return_index=True)[1]
+            return np.unique(first_units[groups], return_inverse=True)[1]
+        sites = np.full(self.units, -1)
+        for part in self.parts:
+            sites[part.units] = part.sheet.sites + sites.max() + 1
+        return sites
 
     @cached_property
     def centers(self) -> Array:
@@ -102,7 +184,9 @@ class Sheet:
         return group_means(self.coordinates, self.sites)
 
     def windows(self, radius: float) -> list[Array]:
-        """For each site, the units within `radius` spacings of it."""
+        """For each site, the units of its part within `radius` spacings of it."""
+        if len(self.parts) > 1:
+            return [part.units[near] for part in self.parts for near in part.sheet.windows(radius)]
         tree = KDTree(self.coordinates)
         near = tree.query_ball_point(self.centers, radius + ROUNDING, return_sorted=True)
         return [np.array(units, dtype=int) for units in near]
@@ -154,32 +238,36 @@ class Sheet:
         """Undo `shaped`."""
         return (maps.reshape(*maps.shape[:-2], -1) if self.shape else maps)[..., self.live]
 
+    @property
+    def _is_full_grid(self) -> bool:
+        return self.shape is not None and bool(self.live.all())
+
     @cached_property
-    def _edges(self) -> tuple[Array, Array]:
-        """Few pairs of units that include the shortest way to connect them, and their lengths."""
-        places = self.positions[self.live]
-        distinct, first, site = np.unique(places, axis=0, return_index=True, return_inverse=True)
-        sides = _triangulated(distinct)
-        twins = np.column_stack([np.arange(len(places)), first[site.ravel()]])
-        pairs = np.concatenate([first[sides], twins])
-        return pairs, np.hypot(*(places[pairs[:, 0]] - places[pairs[:, 1]]).T)
+    def _steps(self) -> Steps:
+        return Steps.between(np.unique(self.positions[self.live], axis=0))
+
+    @cached_property
+    def _point_of(self) -> Array:
+        """(units,): the number of each unit's position among the points of `_steps`."""
+        return np.unique(self.positions[self.live], axis=0, return_inverse=True)[1].ravel()
+
+    def _stray_units(self) -> Array:
+        """The numbers, among all units, of the live ones that lie far outside their part."""
+        is_stray = np.zeros(self.units, dtype=bool)
+        if not self._is_full_grid:
+            for part in self.parts:
+                is_stray[part.units] = strays(part.sheet._steps)[part.sheet._point_of]
+        return np.flatnonzero(self.live)[is_stray]
 
     @cached_property
     def _links(self) -> sparse.csr_array:
         """Which sites are neighbors. Pairs of units could be too many."""
+        if len(self.parts) > 1:
+            return sparse.block_diag([part.sheet._links for part in self.parts], format="csr")
         tree = KDTree(self.centers)
         near = tree.query_pairs(NEIGHBOR_RADIUS + ROUNDING, output_type="ndarray")
-        links = _graph(np.concatenate([near, _adjoining(tree)]), len(self.centers))
+        links = graph(np.concatenate([near, _adjoining(tree)]), len(self.centers))
         return ((links + links.T) > 0).astype(float)
-
-
-def _triangulated(points: Array) -> Array:
-    """(pairs, 2): the sides of a Delaunay triangulation of distinct points."""
-    if len(points) < 4:
-        return np.argwhere(np.tri(len(points), k=-1))
-    # Joggled, since grids and lines are degenerate.
-    scaled = (points - points.mean(0)) / np.ptp(points, axis=0).max()
-    return Delaunay(scaled, qhull_options="QJ").simplices[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
 
 
 def _adjoining(tree: KDTree) -> Array:
@@ -188,9 +276,9 @@ def _adjoining(tree: KDTree) -> Array:
     Sides that graze another site, or span a gap, are left out. On a grid this adds no pair.
     """
     points = tree.data
-    pairs = _triangulated(points)
-    a, b = points[pairs.T]
-    lengths, clearance = np.hypot(*(a - b).T), tree.query((a + b) / 2)[0]
+    sides = Steps.between(points)
+    pairs, lengths = sides.pairs, sides.lengths
+    clearance = tree.query(points[pairs].mean(1))[0]
     local = tree.query(points, [min(3, len(points))])[0][:, 0]
     is_clear = clearance > CLEARANCE * lengths
     return pairs[is_clear & (lengths <= LONGEST_LINK * local[pairs].max(1))]
@@ -203,18 +291,12 @@ def group_means(points: Array, groups: Array) -> Array:
     )
 
 
-def _graph(pairs: Array, count: int) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(count, count))
-
-
-def _components(pairs: Array, count: int) -> Array:
-    return connected_components(_graph(pairs, count), directed=False)[1]
-
-
-def _grid_shape(positions: Array) -> tuple[int, int] | None:
-    rows, cols = (len(np.unique(axis)) for axis in positions.T)
-    if rows * cols != len(positions):
+def _grid_shape(positions: Array, live: Array) -> tuple[int, int] | None:
+    """(rows, cols), if the live units lie where a grid that is filled row by row has them."""
+    places = positions[live]
+    rows, cols = (len(np.unique(axis)) for axis in places.T)
+    if rows * cols != len(positions) or len(places) < 2 or not np.isfinite(places).all():
         return None
-    steps = (positions - positions[0]) / (np.ptp(positions, axis=0).max() / (max(rows, cols) - 1))
-    is_grid = np.allclose(steps, Sheet.grid(rows, cols).positions, atol=ROUNDING, rtol=0)
+    steps = (places - places.min(0)) / (np.ptp(places, axis=0).max() / (max(rows, cols) - 1))
+    is_grid = np.allclose(steps, Sheet.grid(rows, cols).positions[live], atol=ROUNDING, rtol=0)
     return (rows, cols) if is_grid else None

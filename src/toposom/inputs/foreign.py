@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import isqrt, prod
 from pathlib import Path
 from typing import Any
@@ -42,7 +42,7 @@ class SavedResponses:
         return array_digest(each.astype(str) if each.dtype.hasobject else each for each in arrays)
 
     def sheet(self) -> Sheet:
-        return Sheet.at(_positions(self.arrays, self.origin))
+        return Sheet.unchecked(_positions(self.arrays, self.origin))
 
     def joined(self, specs: Mapping[str, SetSpec], units: int) -> list[SetFeatures]:
         """The responses to each set that `specs` describes, in the order of its images."""
@@ -114,7 +114,7 @@ def layer_as_sheet(
         rows = max(n for n in range(1, isqrt(pooled.shape[0]) + 1) if pooled.shape[0] % n == 0)
         positions = rows, pooled.shape[0] // rows
     arrays = read_arrays(positions) if isinstance(positions, str) else {}
-    sheet = Sheet.at(positions_in(positions))
+    sheet = Sheet.unchecked(positions_in(positions))
     whole = pooled.layer.grid_shape or pooled.layer.shape
     if (dims := tuple(np.ravel(arrays.get("dims", whole)).tolist())) not in (whole, pooled.shape):
         raise InputError(
@@ -132,14 +132,17 @@ def layer_as_sheet(
 
 
 def without_dead_units(sheet: Sheet, stimuli: Mapping[str, SetFeatures]) -> Sheet:
-    """Masks the units that are NaN or the same for all images. Other NaNs are refused."""
+    """Masks the units that are NaN or the same for all images. Other NaNs are refused.
+
+    The positions are checked here, because those of masked units do not matter.
+    """
     sets = {
         n: s.features.reshape(len(s.images), -1)
         for n, s in stimuli.items()
         if s.features is not None
     }
     if not sets:
-        return sheet
+        return sheet.keeping(sheet.live)
     absent = np.all([np.isnan(values).all(0) for values in sets.values()], axis=0)
     for name, values in sets.items():
         if len(faulty := np.flatnonzero(~np.isfinite(values).all(0) & ~absent)):
@@ -149,9 +152,13 @@ def without_dead_units(sheet: Sheet, stimuli: Mapping[str, SetFeatures]) -> Shee
             )
     ends = np.array([end(values, axis=0) for values in sets.values() for end in (np.min, np.max)])
     live = ~absent & (ends.max(0) > ends.min(0))
-    if len(np.unique(sheet.positions[live], axis=0)) < 2:
+    if live.sum() < 2:
         raise InputError("Under two units of the sheet respond differently to different images.")
-    return replace(sheet, live=live)
+    sheet = sheet.keeping(live)
+    if len(sheet.parts) > 1:
+        sizes = listed(len(part.units) for part in sheet.parts)
+        notice(f"The sheet has separate parts of {sizes} units. Each is measured on its own.")
+    return sheet
 
 
 def _positions(arrays: Mapping[str, Any], origin: object) -> Array:

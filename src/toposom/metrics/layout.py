@@ -2,6 +2,9 @@
 
 `regions` are (..., regions, units) masks. Results over pairs of regions are (..., pairs), in the
 order of `itertools.combinations`. Leading axes, such as resamples, are kept.
+
+A sheet of several parts is treated as a person's two hemispheres are: each part has its own regions,
+and its numbers are the means over the parts.
 """
 
 from collections.abc import Sequence
@@ -20,18 +23,32 @@ MAX_CELLS = 1024
 UNITS_AT_ONCE = 1024
 
 
-def top_units(dprimes: Array, share: float) -> Array:
-    """Of (..., units), the `share` with the highest d′, among those that have one.
+def top_units(dprimes: Array, share: float, sheet: Sheet | None = None) -> Array:
+    """The mask of the units with the highest d′, among those that have one.
 
     Units that tie with the last one are all taken, so that their order does not count.
+
+    Args:
+        dprimes: (..., units).
+        share: How many of the units to take, from 0 to 1.
+        sheet: Where the units lie. Each of its parts gives that share of its own units.
     """
+    if sheet is not None and len(sheet.parts) > 1:
+        chosen = np.empty(dprimes.shape, dtype=bool)
+        for part in sheet.parts:
+            chosen[..., part.units] = top_units(dprimes[..., part.units], share)
+        return chosen
     counts = np.rint(share * np.isfinite(dprimes).sum(-1, keepdims=True)).astype(int)
     least = -np.take_along_axis(np.sort(-dprimes), np.maximum(counts - 1, 0), -1)
     return dprimes >= least
 
 
 def selective_regions(
-    responses: Values, contrasts: Sequence[tuple[Array, Array]], shares: Array, weights: Array
+    responses: Values,
+    contrasts: Sequence[tuple[Array, Array]],
+    shares: Array,
+    weights: Array,
+    sheet: Sheet | None = None,
 ) -> Array:
     """(resamples, regions, units): each contrast's most selective units.
 
@@ -40,13 +57,15 @@ def selective_regions(
         contrasts: For each region, the (images,) masks of its category and of the others.
         shares: (regions,) of the units.
         weights: (resamples, images), how often each image counts. A mask gives a subset.
+        sheet: Where the units lie. The regions are chosen within each of its parts.
     """
-    parts = [Discriminability(part) for part in as_tensor(responses).split(UNITS_AT_ONCE, 1)]
+    blocks = [Discriminability(block) for block in as_tensor(responses).split(UNITS_AT_ONCE, 1)]
     regions = []
     for (first, second), share in zip(contrasts, shares, strict=True):
-        maps = (part.dprimes(weights * first, weights * second) for part in parts)
+        maps = (block.dprimes(weights * first, weights * second) for block in blocks)
         # In float32, units with the same responses tie whatever the rounding.
-        regions.append(top_units(np.hstack([each.astype(np.float32) for each in maps]), share))
+        dprimes = np.hstack([values.astype(np.float32) for values in maps])
+        regions.append(top_units(dprimes, share, sheet))
     return np.stack(regions, 1)
 
 
@@ -54,11 +73,12 @@ def separations(regions: Array, sheet: Sheet) -> Array:
     """The energy distance of each pair, over the mean distance on the sheet. NaN if one is empty.
 
     It is 0 for two regions that are spread alike, and needs no alignment and no unit of length.
+
+    Args:
+        regions: (..., regions, units).
+        sheet: Where the units lie. The result is the mean over its parts.
     """
-    cells, distances = _pooled(sheet)
-    rows = regions.reshape(-1, sheet.units)
-    counts = np.array([np.bincount(cells[row], minlength=len(distances)) for row in rows])
-    return _energy(counts.reshape(*regions.shape[:-1], -1), np.bincount(cells), distances)
+    return sheet.mean_over_parts(_separations, regions)
 
 
 def voxel_separations(regions: Array, voxels: Array) -> Array:
@@ -66,8 +86,15 @@ def voxel_separations(regions: Array, voxels: Array) -> Array:
     return _energy(regions, np.ones(len(voxels)), cdist(voxels, voxels))
 
 
-def overlaps(regions: Array) -> Array:
-    """Dice's coefficient of each pair."""
+def overlaps(regions: Array, sheet: Sheet | None = None) -> Array:
+    """Dice's coefficient of each pair.
+
+    Args:
+        regions: (..., regions, units).
+        sheet: Where the units lie. The result is the mean over its parts.
+    """
+    if sheet is not None:
+        return sheet.mean_over_parts(lambda within, _: overlaps(within), regions)
     sizes = regions.sum(-1)
     first, second = np.triu_indices(regions.shape[-2], 1)
     shared = [
@@ -94,7 +121,14 @@ def others_means(values: Array, subjects: Array) -> Array:
     return others @ values / _or_nan(others.sum(1, keepdims=True))
 
 
-@lru_cache(maxsize=2)
+def _separations(regions: Array, sheet: Sheet) -> Array:
+    cells, distances = _pooled(sheet)
+    rows = regions.reshape(-1, sheet.units)
+    counts = np.array([np.bincount(cells[row], minlength=len(distances)) for row in rows])
+    return _energy(counts.reshape(*regions.shape[:-1], -1), np.bincount(cells), distances)
+
+
+@lru_cache(maxsize=4)
 def _pooled(sheet: Sheet) -> tuple[Array, Array]:
     """Each unit's cell, and the distances between the cells."""
     cells = sheet.cells(MAX_CELLS)

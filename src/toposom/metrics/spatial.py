@@ -2,6 +2,9 @@
 
 `values` are (units,), and units whose value is NaN are left out. `sheet` is a Sheet, or (units, 2)
 positions in any unit of length. Distances are in the sheet's spacings.
+
+Each part of a sheet is measured on its own, and the result is the mean over the parts. So no
+distance crosses the gap between two hemispheres.
 """
 
 from dataclasses import dataclass
@@ -10,7 +13,7 @@ from math import nan
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from toposom.arrays import Array
+from toposom.arrays import Array, Values, as_array
 from toposom.sheet import Sheet, group_means
 
 GRID_NEIGHBORS = 8
@@ -19,13 +22,17 @@ MAX_ANCHORS = 400
 MAX_TRANSPORT_CELLS = 625
 
 
-def as_sheet(sheet: Sheet | Array) -> Sheet:
+def as_sheet(sheet: Sheet | Values) -> Sheet:
     return sheet if isinstance(sheet, Sheet) else Sheet.at(sheet)
 
 
-def morans_i(values: Array, sheet: Sheet | Array) -> float:
+def morans_i(values: Values, sheet: Sheet | Values) -> float:
     """How alike neighbors are: about 0 for scattered values, and near 1 for a smooth map."""
-    sheet, defined = as_sheet(sheet), np.isfinite(values)
+    return float(as_sheet(sheet).mean_over_parts(_morans_i, as_array(values)))
+
+
+def _morans_i(values: Array, sheet: Sheet) -> float:
+    defined = np.isfinite(values)
     counts = sheet.neighbor_sums(defined.astype(float))
     # A unit in a crowd counts for no more than one of a grid, or dense parts would decide alone.
     weights = defined * np.sqrt(GRID_NEIGHBORS / np.maximum(counts, GRID_NEIGHBORS))
@@ -46,22 +53,35 @@ class Profile:
     spread: Array
 
 
-def correlation_by_distance(patterns: Array, sheet: Sheet | Array) -> Profile:
+def correlation_by_distance(patterns: Values, sheet: Sheet | Values) -> Profile:
     """Pearson's r between the columns of (observations, units), such as responses or tuning."""
+    columns, parts = as_array(patterns), as_sheet(sheet).parts
+    if len(parts) == 1:
+        return _correlation_by_distance(columns, parts[0].sheet)
+    return _mean_profile(
+        [_correlation_by_distance(columns[:, part.units], part.sheet) for part in parts]
+    )
+
+
+def _correlation_by_distance(patterns: Array, sheet: Sheet) -> Profile:
     varies = np.ptp(patterns, axis=0) > 0
     centered = (patterns - patterns.mean(0))[:, varies]
     normalized = centered / np.linalg.norm(centered, axis=0)
-    anchors, coordinates = _anchors(int(varies.sum())), as_sheet(sheet).coordinates[varies]
+    anchors, coordinates = _anchors(int(varies.sum())), sheet.coordinates[varies]
     return _profile(normalized[:, anchors].T @ normalized, coordinates, anchors)
 
 
-def smoothness(values: Array, sheet: Sheet | Array) -> float:
+def smoothness(values: Values, sheet: Sheet | Values) -> float:
     """(peak − nearest) / peak of mean |Δ value| by distance, out to half the greatest distance.
 
     Beyond that, so few pairs remain that a corner's noise would make the peak.
     """
+    return float(as_sheet(sheet).mean_over_parts(_smoothness, as_array(values)))
+
+
+def _smoothness(values: Array, sheet: Sheet) -> float:
     defined = np.isfinite(values)
-    values, coordinates = values[defined], as_sheet(sheet).coordinates[defined]
+    values, coordinates = values[defined], sheet.coordinates[defined]
     if len(values) < 2 or np.ptp(values) == 0:
         return nan
     anchors = _anchors(len(values))
@@ -79,23 +99,29 @@ class Patch:
 
 
 def patches(
-    values: Array, sheet: Sheet | Array, threshold: float, min_area: int = 1
+    values: Values, sheet: Sheet | Values, threshold: float, min_area: int = 1
 ) -> list[Patch]:
-    """Connected groups of at least `min_area` units above `threshold`, the largest first."""
-    sheet = as_sheet(sheet)
+    """Connected groups of at least `min_area` units above `threshold`, the largest first.
+
+    The list holds the patches of all parts of the sheet.
+    """
+    values, sheet = as_array(values), as_sheet(sheet)
     places = sheet.positions[sheet.live]
     groups = (units for units in sheet.regions(values > threshold) if len(units) >= min_area)
     return [Patch(len(units), tuple(places[units].mean(0).tolist())) for units in groups]
 
 
-def wasserstein(first: Array, second: Array, sheet: Sheet | Array) -> float:
+def wasserstein(first: Values, second: Values, sheet: Sheet | Values) -> float:
     """The mean distance that one map's positive part must move to become the other's.
 
     Sheets of over MAX_TRANSPORT_CELLS units are first pooled into that many cells.
     """
+    return float(as_sheet(sheet).mean_over_parts(_wasserstein, as_array(first), as_array(second)))
+
+
+def _wasserstein(first: Array, second: Array, sheet: Sheet) -> float:
     import ot  # Slow to import.
 
-    sheet = as_sheet(sheet)
     cells = sheet.cells(MAX_TRANSPORT_CELLS)
     masses = [np.bincount(cells, np.nan_to_num(values).clip(0)) for values in (first, second)]
     if not all(mass.any() for mass in masses):
@@ -116,3 +142,12 @@ def _profile(measures: Array, coordinates: Array, anchors: Array) -> Profile:
     used = np.flatnonzero(counts)[1:]
     mean, square = (np.bincount(bins, measures.ravel() ** k)[used] / counts[used] for k in (1, 2))
     return Profile(used, mean, np.sqrt(np.clip(square - mean**2, 0, None)))
+
+
+def _mean_profile(profiles: list[Profile]) -> Profile:
+    """At each distance, the mean over the profiles that reach it."""
+    distances = np.concatenate([profile.distance for profile in profiles])
+    used, place, counts = np.unique(distances, return_inverse=True, return_counts=True)
+    means = np.concatenate([profile.mean for profile in profiles])
+    spreads = np.concatenate([profile.spread for profile in profiles])
+    return Profile(used, np.bincount(place, means) / counts, np.bincount(place, spreads) / counts)

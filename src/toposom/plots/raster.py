@@ -11,6 +11,8 @@ from toposom.sheet import Sheet
 PIXELS = 256
 REACH = 0.9
 """In spacings. Farther than this from any unit is beyond the sheet."""
+WIDEST_GAP = 4
+"""In spacings. Parts that lie farther apart are drawn closer, so that they fill the picture."""
 GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
 
@@ -49,4 +51,19 @@ def spread_out(sheet: Sheet) -> Array:
     turn = np.empty_like(order)
     turn[order] = np.arange(len(order)) - np.repeat(np.cumsum(counts) - counts, counts)
     radius, angle = 0.5 * np.sqrt(turn / counts[sites]), GOLDEN_ANGLE * turn
-    return sheet.coordinates + radius[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
+    offsets = radius[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
+    return _with_narrow_gaps(sheet) + offsets
+
+
+def _with_narrow_gaps(sheet: Sheet) -> Array:
+    """(units, 2) coordinates, with no more than WIDEST_GAP between parts along either axis."""
+    places = sheet.coordinates.copy()
+    for along in places.T:
+        end = 0.0
+        starts = [along[part.units].min() for part in sheet.parts]
+        for number in np.argsort(starts):
+            units = sheet.parts[number].units
+            start = along[units].min()
+            along[along >= start] -= max(0, start - end - WIDEST_GAP)
+            end = max(end, along[units].max())
+    return places

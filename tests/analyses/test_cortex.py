@@ -169,6 +169,18 @@ def test_no_number_depends_on_rotation_unit_of_length_or_dead_units():
     assert other.metrics == pytest.approx(scored(responses, Sheet.at(places)).metrics)
 
 
+@pytest.mark.usefixtures("made_up")
+def test_two_mirrored_hemispheres_score_as_one_does():
+    responses = responses_of(tuning(GRID.positions))
+    positions = np.vstack([GRID.positions, GRID.positions * [1, -1] - [0, 30]])
+    one, two = scored(responses), scored(np.tile(responses, 2), Sheet.at(positions))
+    exact = {key: value for key, value in one.metrics.items() if not key.endswith("_chance")}
+    assert {key: two.metrics[key] for key in exact} == pytest.approx(exact)
+    # The shuffles are other ones, so the chance level agrees only nearly.
+    chance = "cortex/layout_error_chance"
+    assert two.metrics[chance] == pytest.approx(one.metrics[chance], abs=0.01)
+
+
 def test_another_localizer_is_skipped_before_anything_is_fetched():
     images = labelled_set("floc", preset_sets(["own"])["own"], ["adult/1.png", "word/1.png"])
     with pytest.raises(Skipped, match="all of fLoc's categories"):

@@ -60,13 +60,13 @@ def _add_layout(
     panels = bootstrap_counts(np.ones(people.max() + 1, dtype=bool), count, random)[:, people]
     means = np.vstack([human.mean(0), panels @ human / panels.sum(1, keepdims=True)])
     responses = evidence.responses(about.topic.set)
-    regions = layout.selective_regions(responses, contrasts, shares, weights)
-    found, dice = layout.separations(regions, sheet), layout.overlaps(regions)
+    regions = layout.selective_regions(responses, contrasts, shares, weights, sheet)
+    found, dice = layout.separations(regions, sheet), layout.overlaps(regions, sheet)
     about.keep(regions=sheet.shaped(regions[0]), separations=found[0], overlaps=dice[0])
     about.keep(separations_interval=np.quantile(found[1:], [0.025, 0.975], axis=0))
 
     # Units trade places with all their tuning, so the regions overlap as before.
-    orders = (random.permutation(sheet.units) for _ in range(evidence.permutations))
+    orders = (sheet.shuffled_units(random) for _ in range(evidence.permutations))
     shuffled = layout.separations(np.array([regions[0][:, order] for order in orders]), sheet)
     for name, score in (("layout_error", layout.layout_error), ("layout_r", layout.layout_r)):
         values, null = score(found, means), score(shuffled, means[0])

@@ -101,7 +101,8 @@ class Rescoring:
         masks, shares = cortex["masks"], cortex["human_shares"].mean(0)
         contrasts = [self.found.sets[topic.set].contrast(name).pair for name in DOMAINS]
         weights = _image_halves(masks).sum(0)
-        regions = layout.selective_regions(self.responses(topic.set), contrasts, shares, weights)
+        responses = self.responses(topic.set)
+        regions = layout.selective_regions(responses, contrasts, shares, weights, self.sheet)
         found = layout.separations(regions, self.sheet).reshape(SPLITS, 2, 1, -1)
         people, person = np.unique(cortex["hemisphere_subjects"], return_inverse=True)
         panels = halves(len(people), _SUBJECTS)[..., person]

@@ -2,4 +2,5 @@
 _target_: toposom.analyses.cortex.cortex
 enabled: true
 during_fit: true
-stimuli: floc
+# The first of these that the run has.
+stimuli: [floc_full, floc]

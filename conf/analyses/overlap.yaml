@@ -3,4 +3,4 @@ _target_: toposom.analyses.overlap.overlap
 enabled: true
 during_fit: true
 zones: animacy_size
-localizers: [floc, cohen, color_localizer, twins78]
+localizers: [floc_full, floc, cohen, color_localizer, twins78]

@@ -1,9 +1,10 @@
-"""Run folders of format 1, which kept numbers only under their keys."""
+"""The results of run folders of earlier formats. Format 1 kept numbers only under their keys."""
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
-from toposom.results import Result, Topic
+from toposom.results import IMAGES, IMAGES_AND_SUBJECTS, SUBJECTS, Result, Topic
 from toposom.run_record import RunRecord
 
 _SET, _CONTRAST, _ROI = "(?P<set>[^/]+)", "(?P<contrast>.+)", "(?P<roi>[^/]+)"
@@ -34,6 +35,25 @@ _KEYS = (
     ),
 )
 
+_INTERVALS_OVER = {
+    "tripartite": {"tripartite_index": IMAGES, "": SUBJECTS},
+    "cortex": dict.fromkeys(("layout_error", "layout_r"), IMAGES_AND_SUBJECTS)
+    | dict.fromkeys(("face_body_overlap", "face_scene_overlap"), IMAGES)
+    | {"": SUBJECTS},
+    **{name: {"": SUBJECTS} for name in ("spatial_rsa", "roi_contrast", "searchlight")},
+    **{
+        name: {"": IMAGES}
+        for name in ("selectivity", "properties", "transfer", "overlap", "texforms", "finetune")
+    },
+}
+"""What the intervals of formats 1 and 2 were over, by analysis and measure. "" is any other."""
+
+
+def with_interval_label(row: Result) -> Result:
+    """A row of format 1 or 2, which did not say what its interval was over."""
+    labels = _INTERVALS_OVER.get(row.topic.analysis, {"": ""})
+    return replace(row, interval_over=labels.get(row.measure, labels[""])) if row.interval else row
+
 
 def rows_of_format_1(metrics: Mapping[str, float | None], record: RunRecord) -> list[Result]:
     """A row for every number of metrics.json."""
@@ -44,7 +64,7 @@ def rows_of_format_1(metrics: Mapping[str, float | None], record: RunRecord) -> 
         interval = (metrics[f"{key}_low"], metrics[f"{key}_high"]) if key in bounded else None
         reason = record.undefined.get(key) or record.undefined.get(f"{key}_low", "")
         rows.append(Result(*_topic_and_measure(key, record), metrics[key], interval, reason))
-    return rows
+    return [with_interval_label(row) for row in rows]
 
 
 def _topic_and_measure(key: str, record: RunRecord) -> tuple[Topic, str]:

@@ -1,7 +1,7 @@
 """What a run finds. Figures, pages, verdicts and comparisons are all made from it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,9 @@ from toposom.sheet import Sheet
 
 if TYPE_CHECKING:
     import pandas as pd
+
+IMAGES, SUBJECTS, IMAGES_AND_SUBJECTS = "images", "subjects", "images and subjects"
+"""What an interval can be over."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ class Result:
     """The 95% interval, for a measure that has one."""
     reason: str = ""
     """Why the value or its interval is None."""
+    interval_over: str = ""
+    """The samples whose variation the interval covers, such as `images and subjects`."""
 
     @property
     def key(self) -> str:
@@ -57,7 +62,11 @@ class Result:
         about = {name: text for name, text in vars(self.topic).items() if name != "prefix"}
         low, high = self.interval or (None, None)
         found = {"measure": self.measure, "value": self.value, "low": low, "high": high}
-        return about | found | {"key": self.key, "reason": self.reason}
+        return (
+            about
+            | found
+            | {"key": self.key, "reason": self.reason, "interval_over": self.interval_over}
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,11 +99,15 @@ class Results:
 
     @property
     def table(self) -> "pd.DataFrame":
-        """A row for each number, with what it is about and its interval."""
+        """A row for each number, with what it is about and its interval.
+
+        A number that has two keys, as the first localizer's overlaps do, comes under the first.
+        """
         import pandas as pd  # Slow to import, and a run needs none.
 
         columns = list(Result(Topic(""), "", None).as_row())
-        table = pd.DataFrame([row.as_row() for row in self.rows], columns=columns)
+        rows = [row.as_row() for row in self.rows if row.topic not in self._repeats]
+        table = pd.DataFrame(rows, columns=columns)
         return table.astype(dict.fromkeys(("value", "low", "high"), float))
 
     def topics(self, analysis: str, **fields: str) -> list[Topic]:
@@ -111,6 +124,13 @@ class Results:
 
     def array(self, topic: Topic, name: str) -> Array:
         return self.arrays[topic.key(name)]
+
+    @cached_property
+    def _repeats(self) -> set[Topic]:
+        """The topics that say the same as an earlier one, under another prefix."""
+        firsts: dict[Topic, Topic] = {}
+        overlaps = self.topics("overlap")
+        return {t for t in overlaps if firsts.setdefault(replace(t, prefix=""), t) != t}
 
     @cached_property
     def _rows(self) -> dict[str, Result]:

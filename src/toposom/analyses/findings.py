@@ -36,15 +36,18 @@ class Findings:
         """By metric key."""
         return {key: value for row in self.rows for key, value in row.numbers.items()}
 
-    def add(self, key: str, value: float | Estimate, otherwise: str = UNDEFINED) -> None:
+    def add(
+        self, key: str, value: float | Estimate, otherwise: str = UNDEFINED, over: str = ""
+    ) -> None:
         """Record one number.
 
         Args:
             key: Its name in metrics.json and in the loggers.
             value: An Estimate also gives KEY_low and KEY_high.
             otherwise: The reason that is recorded if the value is NaN.
+            over: What an Estimate's interval is over, such as `images`. The report says so.
         """
-        self.about("").add(key, value, otherwise)
+        self.about("").add(key, value, otherwise, over)
 
     def about(self, prefix: str, analysis: str = "", **fields: str) -> "TopicFindings":
         """For numbers and arrays under `prefix`. `fields` are a Topic's, such as set and roi."""
@@ -67,7 +70,9 @@ class TopicFindings:
     findings: Findings
     topic: Topic
 
-    def add(self, measure: str, value: float | Estimate, otherwise: str = UNDEFINED) -> None:
+    def add(
+        self, measure: str, value: float | Estimate, otherwise: str = UNDEFINED, over: str = ""
+    ) -> None:
         """As `Findings.add`, with the key PREFIX/`measure`."""
         interval = None
         if isinstance(value, Estimate):
@@ -76,7 +81,8 @@ class TopicFindings:
         reason = "" if isfinite(value) else otherwise
         if not reason and interval and None in interval:
             reason = "too few resamples or subjects define it"
-        self.findings.rows.append(Result(self.topic, measure, _number(value), interval, reason))
+        row = Result(self.topic, measure, _number(value), interval, reason, over)
+        self.findings.rows.append(row)
 
     def keep(self, **arrays: Array) -> None:
         """Store each array under PREFIX/NAME."""

@@ -11,6 +11,7 @@ from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings
 from toposom.arrays import Array, as_array
 from toposom.metrics.inference import bootstrap_counts, percentile_interval
+from toposom.results import IMAGES
 from toposom.som.codebook import Codebook
 
 NO_CLASSES = "the images have no classes that the network tells apart"
@@ -69,7 +70,9 @@ def finetuning(
     for name in after:
         values = {"": after[name], "_frozen": before[name], "_change": after[name] - before[name]}
         for ending, each in values.items():
-            about.add(name + ending, percentile_interval(each[0], each[1:]), NO_CLASSES)
+            about.add(
+                name + ending, percentile_interval(each[0], each[1:]), NO_CLASSES, over=IMAGES
+            )
     for name in ("task_loss", "som_loss", "val_top1", "val_relative_error"):
         by_epoch = [each.get(f"finetune/{name}") for each in course]
         about.keep(**{f"{name}_by_epoch": np.array(by_epoch, dtype=float)})

@@ -6,6 +6,7 @@ from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings, Skipped
 from toposom.metrics import overlap as measure
 from toposom.metrics.preference import preference
+from toposom.results import IMAGES
 from toposom.schema import Text
 
 # Each category, with its zone's name and that zone's place in the animacy contrast.
@@ -40,7 +41,7 @@ def overlap(evidence: Evidence, zones: Text, localizers: Sequence[Text]) -> Find
                 about = findings.about(
                     prefix, "overlap", set=images.name, contrast=category, source=zones
                 )
-                about.add("auc", found.auc, NO_AUC)
+                about.add("auc", found.auc, NO_AUC, over=IMAGES)
                 about.add("p", found.p, NO_AUC)
                 about.add("p_unit_shuffle", found.p_unit_shuffle, NO_AUC)
                 about.keep(scores=shaped(evidence.dprime(images.name, category)))

@@ -8,6 +8,7 @@ from toposom.arrays import Array, as_tensor
 from toposom.metrics.correlation import MIN_FOR_SPLITS, RankCorrelation
 from toposom.metrics.inference import ALPHA
 from toposom.metrics.spatial import morans_i
+from toposom.results import IMAGES
 
 NO_RHO = "the property has one value, or no unit's response varies"
 TOO_FEW = f"under {MIN_FOR_SPLITS} images have a value, or the values or responses hardly vary"
@@ -39,7 +40,7 @@ def _measure(about: TopicFindings, evidence: Evidence, values: Array) -> None:
     about.add("rho_p", test.p_first, NO_RHO)
     about.add("rho_p_reverse", test.p_second, NO_RHO)
     about.add("rho_significant_fraction", significant, NO_RHO)
-    about.add("rho_heldout", highest, TOO_FEW)
-    about.add("rho_heldout_reverse", lowest, TOO_FEW)
+    about.add("rho_heldout", highest, TOO_FEW, over=IMAGES)
+    about.add("rho_heldout_reverse", lowest, TOO_FEW, over=IMAGES)
     about.add("rho_morans_i", morans_i(rho, sheet), "the map of ρ is undefined, flat or too small")
     about.keep(rho=sheet.shaped(rho), rho_unit_p=sheet.shaped(test.unit_p))

@@ -1,11 +1,11 @@
 """Which part of the sheet resembles each brain region? The bridge between the two papers."""
 
+import numpy as np
+
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings
-from toposom.analyses.regions import add_rho_map, region_groups
-from toposom.metrics.geometry import correlation_rdm
-from toposom.metrics.inference import t_interval
-from toposom.metrics.rsa import rdm_correlation, searchlight_rsa
+from toposom.analyses.regions import NO_RDM, add_rho_map, add_subject_mean, region_groups
+from toposom.metrics.rsa import searchlight_rsa
 from toposom.schema import Positive
 
 
@@ -18,21 +18,17 @@ def searchlight(evidence: Evidence, radius: Positive = 3) -> Findings:
     for images in sets:
         name = images.name
         for group in region_groups(images):
-            patterns = {"map": group.patterns(evidence.responses(name))}
+            responses = evidence.responses(name)
+            local = searchlight_rsa(group.patterns(responses), group.rdms, windows)[:, sheet.sites]
+            whole = {"rho_map": group.whole_rho(responses)}
             if evidence.has("codebook"):
-                patterns["backbone"] = group.patterns(evidence.features(name))
-            local = searchlight_rsa(patterns["map"], group.rdms, windows)[:, sheet.sites]
-            whole = {
-                part: group.by_roi(rdm_correlation(correlation_rdm(values), group.rdms))
-                for part, values in patterns.items()
-            }
+                whole["rho_backbone"] = group.whole_rho(evidence.features(name))
             for roi, rho in group.by_roi(local).items():
                 about = findings.about(
                     f"searchlight/{name}/{roi}", "searchlight", set=name, roi=roi
                 )
                 add_rho_map(about, evidence, rho, sheet.shaped)
-                for part, values in whole.items():
-                    reason = "an image's pattern is constant"
-                    about.add(f"rho_{part}", t_interval(values[roi]), reason)
-                    about.keep(**{f"rho_{part}": values[roi]})
+                own = group.by_roi(np.arange(len(local)))[roi]
+                for measure, (values, effects) in whole.items():
+                    add_subject_mean(about, measure, values[own], effects[:, own], NO_RDM)
     return findings

@@ -19,6 +19,7 @@ from toposom.metrics.selectivity import (
     selectivity_index,
 )
 from toposom.progress import progress
+from toposom.results import IMAGES
 
 MANY_CATEGORIES = 16
 """From this many on, the categories of a set share their resamples of the rest."""
@@ -38,8 +39,8 @@ def selectivity(evidence: Evidence) -> Findings:
             test = PermutationTest.of(dprimes, null)
             index = selectivity_index(dot, *images.contrast(name).pair)
             _add_map(about, dprimes, test)
-            about.add("dprime_heldout", highest, TOO_FEW)
-            about.add("dprime_heldout_reverse", lowest, TOO_FEW)
+            about.add("dprime_heldout", highest, TOO_FEW, over=IMAGES)
+            about.add("dprime_heldout_reverse", lowest, TOO_FEW, over=IMAGES)
             about.add("si_max", np.fmax.reduce(index), "every unit has a negative dot response")
             about.keep(dprime=shaped(dprimes), si=shaped(index), unit_p=shaped(test.unit_p))
     return findings

@@ -1,12 +1,21 @@
 """Where in the image does a layer resemble a brain region? Figs. 3 and 4 of Mohsenzadeh et al."""
 
 from collections.abc import Mapping
+from math import prod
 
 import numpy as np
+import torch
 
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings, TopicFindings
-from toposom.analyses.regions import NO_TEST, RegionGroup, add_rho_map, region_groups
+from toposom.analyses.regions import (
+    NO_RDM,
+    NO_TEST,
+    RegionGroup,
+    add_rho_map,
+    add_subject_mean,
+    region_groups,
+)
 from toposom.arrays import Array
 from toposom.data.brain.subjects import paired_subjects
 from toposom.data.catalog import CATALOG
@@ -14,12 +23,12 @@ from toposom.errors import InputError, require_choice
 from toposom.features.cache import CachedArray
 from toposom.features.sets import SetFeatures
 from toposom.metrics import rsa
-from toposom.metrics.geometry import correlation_rdm
-from toposom.metrics.inference import sign_flip_test, t_interval
+from toposom.metrics.inference import sign_flip_test
+from toposom.metrics.sampling_error import SHARED_RESAMPLES
 from toposom.progress import progress
 from toposom.schema import Text
 
-RECIPE_VERSION = 1
+RECIPE_VERSION = 2
 """Raise it when a change to the method changes ρ."""
 NO_REGION = "the center or the periphery has no defined location"
 
@@ -63,59 +72,71 @@ def _contrast(
         places = paired_subjects(brain[first].subjects, brain[second].subjects)
     except InputError as error:
         raise InputError(f"{where} pairs {first} with {second}, but {error}") from None
+    same_rows = any(
+        {first, second} <= group.regions.keys() for group in region_groups(shown.images)
+    )
     for layer in shown.grids:
-        a, b = (
-            findings.arrays[f"spatial_rsa/{name}/{roi}/{layer}/center_bias"]
-            for roi in (first, second)
-        )
+        keys = [f"spatial_rsa/{name}/{roi}/{layer}/center_bias" for roi in (first, second)]
+        a, b = (findings.arrays[key] for key in keys)
+        on_a, on_b = (findings.arrays[f"{key}_image_effects"].astype(float) for key in keys)
+        # Effects can be subtracted only if they are of the same rows. Otherwise their squares add.
+        effects = on_a - on_b[:, places] if same_rows else np.vstack([on_a, on_b[:, places]])
         roi = f"{first}_minus_{second}"
         key = f"spatial_rsa/{name}/{roi}/{layer}"
         about = findings.about(key, "roi_contrast", set=name, roi=roi, layer=layer)
-        _add_bias(about, evidence, a - b[places])
+        _add_bias(about, evidence, a - b[places], effects)
         about.keep(rois=np.array([first, second]))
 
 
 def _correlations(evidence: Evidence, shown: SetFeatures, group: RegionGroup, layer: str) -> Array:
-    """(subjects, 1 + locations): ρ for the whole layer, then for each location.
+    """A row for each subject: ρ of the whole layer, ρ of each location, and the image effects of
+    the whole layer's ρ and of the center bias.
 
     They do not depend on the map, so the jobs of a sweep share them through the cache.
     """
-    rdms, grid = group.rdms, shown.grids[layer]
+    rdms, grid, device = group.rdms, shown.grids[layer], evidence.device
+
+    def bias(patterns: torch.Tensor) -> Array:
+        return np.subtract(*rsa.center_and_periphery(rsa.spatial_rsa(patterns, rdms, device)))
 
     def compute() -> Array:
-        patterns = group.patterns(grid)
-        whole = rsa.rdm_correlation(correlation_rdm(patterns, evidence.device), rdms)
-        local = rsa.spatial_rsa(patterns, rdms, evidence.device)
-        return np.column_stack([whole, local.reshape(len(rdms), -1)])
+        whole, whole_effects = group.whole_rho(grid, device)
+        local, bias_effects = rsa.spatial_rsa_and_bias(group.patterns(grid), rdms, device)
+        if group.averages_images:
+            bias_effects = group.resampled_effects(bias, grid)
+        return np.column_stack([whole, local.reshape(len(rdms), -1), *whole_effects, *bias_effects])
 
     if layer not in shown.grid_keys:
         return compute()
     brain = [region.digest for region in group.regions.values()]
     recipe = {"spatial_rsa": RECIPE_VERSION, "grid": shown.grid_keys[layer], "brain": brain}
     title = f"{shown.images.name}: spatial RSA of {layer}"
-    cached = CachedArray.of(recipe, (len(rdms), 1 + grid[0, 0].size), title)
+    effects = SHARED_RESAMPLES if group.averages_images else rdms.shape[1]
+    cached = CachedArray.of(recipe, (len(rdms), 1 + grid[0, 0].size + 2 * effects), title)
     return cached.filled_by(compute).astype(float)
 
 
-def _measure(about: TopicFindings, evidence: Evidence, rho: Array, shape: tuple[int, ...]) -> None:
+def _measure(about: TopicFindings, evidence: Evidence, rows: Array, shape: tuple[int, ...]) -> None:
+    """`rows` are one region's, from `_correlations`."""
+
     def shaped(values: Array) -> Array:
         return values.reshape(*values.shape[:-1], *shape)
 
-    whole, maps = rho[:, 0], shaped(rho[:, 1:])
-    add_rho_map(about, evidence, rho[:, 1:], shaped)
-    center, periphery = rsa.center_and_periphery(maps)
+    whole, local, effects = np.split(rows, [1, 1 + prod(shape)], axis=1)
+    whole_effects, bias_effects = np.split(effects.T, 2)
+    add_rho_map(about, evidence, local, shaped)
+    center, periphery = rsa.center_and_periphery(shaped(local))
     about.add("rho_center", center.mean(), NO_REGION)
     about.add("rho_periphery", periphery.mean(), NO_REGION)
-    _add_bias(about, evidence, center - periphery)
-    about.add("rho_layer", t_interval(whole), "an image's pattern is constant")
-    about.keep(rho_layer=whole, rho_by_eccentricity=np.vstack(rsa.by_eccentricity(maps)))
+    _add_bias(about, evidence, center - periphery, bias_effects)
+    add_subject_mean(about, "rho_layer", whole[:, 0], whole_effects, NO_RDM)
+    about.keep(rho_by_eccentricity=np.vstack(rsa.by_eccentricity(shaped(local))))
 
 
-def _add_bias(about: TopicFindings, evidence: Evidence, bias: Array) -> None:
-    """From each subject's center bias."""
+def _add_bias(about: TopicFindings, evidence: Evidence, bias: Array, image_effects: Array) -> None:
+    """From each subject's center bias. Its p is the paper's, and so is over subjects alone."""
     # The larger of the bias and its negative makes the test two-sided.
     random = evidence.random(about.topic.key("center_bias"))
     p = sign_flip_test(np.stack([bias, -bias], 1), evidence.permutations, random)
-    about.add("center_bias", t_interval(bias), NO_REGION)
+    add_subject_mean(about, "center_bias", bias, image_effects, NO_REGION)
     about.add("center_bias_p", np.fmin.reduce(p), NO_TEST)
-    about.keep(center_bias=bias)

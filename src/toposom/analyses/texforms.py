@@ -9,6 +9,7 @@ from toposom.analyses.findings import Findings
 from toposom.analyses.selectivity import NO_DPRIME
 from toposom.arrays import as_array
 from toposom.metrics.preference import mean_difference, paired_map_correlation
+from toposom.results import IMAGES
 from toposom.schema import Text
 
 FLAT = "one of the two maps is the same in all units"
@@ -28,7 +29,7 @@ def texforms(evidence: Evidence, stimuli: Text, contrasts: Mapping[Text, Text]) 
             evidence.random(about.topic.key("map_r")),
         )
         r, p = paired_map_correlation(responses, originals, variants, *resamples)
-        about.add("map_r", r, FLAT)
+        about.add("map_r", r, FLAT, over=IMAGES)
         about.add("map_p", p, FLAT)
         for version, each in (("originals", name), ("texforms", copy)):
             effect = np.fmax.reduce(np.abs(evidence.dprime(stimuli, each)))

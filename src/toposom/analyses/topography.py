@@ -49,10 +49,21 @@ def topography(evidence: Evidence, threshold: float = 0.8, min_area: Count = 3) 
 def _add_shape(about: TopicFindings, dprime: Array, lead: Array, sheet: Sheet) -> None:
     about.add("morans_i", spatial.morans_i(dprime, sheet), FLAT)
     about.add("smoothness", spatial.smoothness(dprime, sheet), FLAT)
-    about.add("zone_extent", extent.zone_extent(dprime, lead, sheet), NO_DPRIME)
-    no_lead = "no unit with a d′ prefers the first condition"
-    about.add("patch_extent", extent.patch_extent(dprime, lead), no_lead)
-    about.add("gradient_share", extent.gradient_share(dprime, lead, sheet), FLAT)
+    about.add("dprime_cluster", extent.cluster_peak(dprime, sheet), FLAT)
+    about.add("dprime_cluster_reverse", -extent.cluster_peak(-dprime, sheet), FLAT)
+    zone, patch, gradient = sheet.mean_over_parts(_extents, dprime, lead)
+    about.add("zone_extent", zone, NO_DPRIME)
+    about.add("patch_extent", patch, "no unit with a d′ prefers the first condition")
+    about.add("gradient_share", gradient, FLAT)
+
+
+def _extents(dprime: Array, lead: Array, sheet: Sheet) -> tuple[float, float, float]:
+    lead = extent.without_lone_peaks(lead, sheet)
+    return (
+        extent.zone_extent(dprime, lead, sheet),
+        extent.patch_extent(dprime, lead),
+        extent.gradient_share(dprime, lead, sheet),
+    )
 
 
 def _add_patches(about: TopicFindings, dprime: Array, found: list[spatial.Patch]) -> None:

@@ -6,12 +6,16 @@ import numpy as np
 
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings
+from toposom.analyses.regions import add_subject_mean
 from toposom.arrays import as_array
 from toposom.data.brain.rdms import read_rdms
 from toposom.data.contrasts import select
+from toposom.metrics.categories import ceiling_rhos, subject_rhos
 from toposom.metrics.geometry import condition_rdms, tripartite_index
-from toposom.metrics.inference import Estimate, bootstrap_counts, percentile_interval, t_interval
-from toposom.metrics.rsa import noise_ceiling, rdm_correlation
+from toposom.metrics.inference import Estimate, bootstrap_counts, percentile_interval
+from toposom.metrics.rsa import rdm_correlation
+from toposom.metrics.sampling_error import effects_of_resamples, shared_resamples
+from toposom.results import IMAGES, SUBJECTS
 from toposom.schema import Text
 
 GROUPS = {
@@ -56,16 +60,20 @@ def tripartite(evidence: Evidence, stimuli: Text, brain_file: Text) -> Findings:
     about.keep(rdm=rdm, human_rdm=human_mean, rdm_groups=groups)
     estimate = percentile_interval(float(index(rdm)), resampled)
     # A ratio whose denominator vanishes in many resamples means nothing.
-    about.add("tripartite_index", estimate if np.isfinite(estimate.low) else Estimate(), NO_SIZE)
-    # Resampling five images a condition only ever lowers ρ, so its interval is over subjects.
+    about.add(
+        "tripartite_index", estimate if np.isfinite(estimate.low) else Estimate(), NO_SIZE, IMAGES
+    )
     about.add("brain_rho", rdm_correlation(rdm, human_mean[None])[0], NO_RDM)
-    by_subject = rdm_correlation(rdm, human)
-    about.add("brain_rho_subjects", t_interval(by_subject), NO_RDM)
-    about.keep(brain_rho_subjects=by_subject)
-    about.add("human_rho_subjects", noise_ceiling(human)[0])
+    redrawn = condition_rdms(responses, shared_resamples(conditions)[..., used])
+    rho = subject_rhos(rdm, human)
+    effects = effects_of_resamples(rho, subject_rhos(redrawn, human), conditions)
+    add_subject_mean(about, "brain_rho_subjects", rho, effects, NO_RDM)
+    people = ceiling_rhos(human)
+    about.add("human_rho_subjects", people.mean())
+    about.add("human_rho_subjects_worst", people.min())
+    # The brain data are of whole conditions, so their images cannot be resampled.
     panels = random.integers(len(human), size=(evidence.bootstrap, len(human)))
     replicates = index(human[panels].mean(1))
-    about.add(
-        "human_tripartite_index", percentile_interval(float(index(human_mean)), replicates), NO_SIZE
-    )
+    in_people = percentile_interval(float(index(human_mean)), replicates)
+    about.add("human_tripartite_index", in_people, NO_SIZE, SUBJECTS)
     return findings

@@ -1,6 +1,7 @@
 """Spatial RSA and the searchlight across models, as figures and tables."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,7 +12,7 @@ from toposom.comparison.curves import MOST_PANELS, Axis, Panel, draw_panels
 from toposom.comparison.study import Model
 from toposom.plots.canvas import Plot
 from toposom.report.scorecard import with_interval
-from toposom.results import Results, Topic
+from toposom.results import Result, Results, Topic
 
 MEASURES = {"rho_layer": "whole layer ρ", "center_bias": "center bias (ρ)"}
 
@@ -34,9 +35,10 @@ def spatial_plot(models: Sequence[Model], columns: Sequence[Column]) -> list[Plo
             title = f"{column.topic.roi} ({column.topic.set})"
             panels.append(Panel(title, words, lines, human, axis))
     caption = (
-        "Means over subjects, with 95% intervals, for each backbone's layers. Gray: the noise "
-        "ceiling. A center bias above 0 means that the image's center resembles the region more "
-        "than its periphery does. These do not depend on the map or its seed."
+        "Means over subjects, with the runs' own 95% intervals, for each backbone's layers. Gray: "
+        "the noise ceiling. A center bias above 0 means that the image's center resembles the "
+        "region more than its periphery does. These do not depend on the map. A fine-tuned model "
+        "has the mean of its seeds' values and intervals."
     )
     draw = partial(draw_panels, panels, 2)
     return [Plot("spatial_rsa", "Spatial RSA by layer", caption, draw)] if panels else []
@@ -60,11 +62,26 @@ def _contrasts(found: Results, column: Column) -> list[Topic]:
     return [topic for topic in topics if found.array(topic, "rois")[0] == column.topic.roi]
 
 
+def _mean_over_networks(model: Model) -> Results:
+    """The first network's results, with every network's mean in place of its spatial RSA."""
+    first, *others = (run.found for run in model.networks)
+
+    def mean(row: Result) -> Result:
+        rows = [row, *(found.row(row.topic, row.measure) or row for found in others)]
+        numbers = np.array([list(each.numbers.values()) for each in rows], dtype=float)
+        # The mean of p-values is no p-value. The largest holds for every seed.
+        combined = numbers.max(0) if row.measure == "center_bias_p" else numbers.mean(0)
+        value, *ends = (None if np.isnan(number) else float(number) for number in combined)
+        return replace(row, value=value, interval=(ends[0], ends[1]) if ends else None)
+
+    return replace(first, rows=[mean(row) for row in first.rows if row.topic.layer])
+
+
 def _layers(models: Sequence[Model], column: Column) -> dict[str, tuple[Results, list[Topic]]]:
     """By label. Models that differ only in their maps have the same numbers, and count once."""
     alike: dict[tuple[float, ...], list[tuple[str, Results, list[Topic]]]] = {}
     for model in models:
-        found = model.runs[0].found
+        found = _mean_over_networks(model)
         if topics := found.topics("spatial_rsa", set=column.topic.set, roi=column.topic.roi):
             values = tuple(round(found.value(topic, "rho_layer") or 0, 6) for topic in topics)
             alike.setdefault(values, []).append((model.label, found, topics))

@@ -77,7 +77,7 @@ def rankings_of(study: Study, columns: Sequence[Column]) -> list[Ranking]:
     for model in study.models:
         scores = {run: by_run[run] for run in model.runs}
         for column in columns:
-            if layers := _by_layer(column, model.runs[0], scores):
+            if layers := _by_layer(column, model, scores):
                 basis = next(iter(layers.values()))[0].basis
                 groups[column][basis].append(_standing(model, layers, column.sign))
     return [
@@ -93,13 +93,14 @@ def _scores(columns: Sequence[Column], rescored: Rescoring) -> dict[Column, Halv
 
 
 def _by_layer(
-    column: Column, first: Run, scores: Mapping[Run, Mapping[Column, Halved | None]]
+    column: Column, model: Model, scores: Mapping[Run, Mapping[Column, Halved | None]]
 ) -> dict[str, list[Halved]]:
     """For each layer, a score for each of the same seeds: those that have the most layers."""
     found: dict[int, dict[str, Halved | None]] = defaultdict(dict)
     if column.topic.layer:  # Spatial RSA has all layers in each run, whatever its map.
-        topics = first.found.topics("spatial_rsa", set=column.topic.set, roi=column.topic.roi)
-        found[0] = {topic.layer: Rescoring(first, {})(topic, column.measure) for topic in topics}
+        for run in model.networks:
+            topics = run.found.topics("spatial_rsa", set=column.topic.set, roi=column.topic.roi)
+            found[run.seed] = {t.layer: Rescoring(run, {})(t, column.measure) for t in topics}
     else:
         for run, own in scores.items():
             found[run.seed][layer_of(run)] = own.get(column)

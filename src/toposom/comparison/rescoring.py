@@ -19,7 +19,7 @@ from toposom.report.run import Run
 from toposom.results import Topic
 from toposom.sheet import Sheet
 
-_SUBJECTS, _LOCALIZER, _ZONES = 1, 100, 200  # Streams of random halves.
+_SUBJECTS, _LOCALIZER, _ZONES, _SIGNS = 1, 100, 200, 300  # Streams of random halves.
 _HUMAN = "human_shares", "human_separations", "hemisphere_subjects", "human_rdms"
 
 
@@ -53,13 +53,24 @@ class Rescoring:
         values = self.found.arrays.get(topic.key(measure), np.empty(0))
         if values.ndim != 1 or len(values) < 2:
             return None
-        return self._halved(topic, halves(len(values), _SUBJECTS) @ values, [], len(values))
+        return self._of_subjects(topic, values, topic.key(f"{measure}_image_effects"))
 
     @cached_property
     def sheet(self) -> Sheet:
         sheet = self.found.sheet
         assert sheet is not None
         return _grid(sheet.shape) if sheet.shape and sheet.live.all() else sheet
+
+    def _of_subjects(self, topic: Topic, values: Array, effects_key: str) -> Halved:
+        """A mean over subjects. Random signs on its image effects stand for halves of the images."""
+        people = halves(len(values), _SUBJECTS)
+        if effects_key not in self.found.arrays:  # Runs before format 3 stored none.
+            return self._halved(topic, people @ values, [], len(values))
+        effects = self.found.arrays[effects_key]
+        shifts = np.random.default_rng(_SIGNS).choice([-1, 1], (SPLITS, len(effects))) @ effects
+        scores = np.stack([values + shifts, values - shifts], 1) @ people.mT
+        basis = self.run.record.digests.get(f"stimuli.{topic.set}"), effects.shape
+        return Halved(np.stack([scores] * 3), len(effects) - 1, len(values) - 1, basis)
 
     def _dprimes(self, name: str, contrast: str) -> Array:
         """(SPLITS × 2, units)."""

@@ -48,6 +48,12 @@ class Model:
     def runs(self) -> list[Run]:
         return [run for condition in self.conditions for run in condition.runs]
 
+    @property
+    def networks(self) -> Sequence[Run]:
+        """A run for each of its networks. Only fine-tuning gives each seed a network of its own."""
+        seeds = self.conditions[0].runs
+        return seeds if seeds[0].record.config.get("finetune") else seeds[:1]
+
 
 @dataclass(frozen=True, eq=False)
 class Study:

@@ -37,7 +37,7 @@ def cell(condition: Condition, column: Column) -> Cell:
         interval += f" from {len(values)} of {len(condition.runs)} seeds"
     if column.motif is None:
         return Cell(number(estimate.value), interval)
-    counts = Counter(verdict(column.motif.judge, run.found, column.topic) for run in runs)
+    counts = Counter(verdict(column.motif.judge, run.found, column.topic).word for run in runs)
     shares = [
         (word, f"in {count} of {len(runs)} seeds" if count < len(runs) else "")
         for word, count in counts.most_common()
@@ -98,7 +98,7 @@ def shown_ranking(ranking: Ranking) -> pd.DataFrame:
                 "penultimate": number(each.penultimate.value) if each.penultimate and chose else "",
                 "first − this": _figure(gap.estimate) if gap else "",
                 "p": p_text(gap.p) if gap else "",
-                "seeds": "" if ranking.column.topic.layer else str(each.seeds),
+                "seeds": "" if ranking.column.topic.layer and each.seeds == 1 else str(each.seeds),
             }
         )
     table = pd.DataFrame(rows)

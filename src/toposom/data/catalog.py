@@ -106,6 +106,13 @@ CATALOG = {
         41,
         "81b22a2f19a3bca8fd3c41dc54a36ca6277d6ec59068fc0a27b56f49aa8ca95f",
     ),
+    "floc_full": Source(
+        Archive(
+            "https://codeload.github.com/{}/tar.gz/{}".format(*_FLOC), r"stimuli/(\w+/[\w-]+\.jpg)"
+        ),
+        190,
+        "0eb5254ab1dddfa345d83aee739cdf5cb8c4d486c9347510f598272371333171",
+    ),
     "objects92": Source(
         _net2brain(92), 2, "cb591df4ca6dfa2c94580e1b2da8a149aca70082a0d92b5e38c6c82f981e198c"
     ),

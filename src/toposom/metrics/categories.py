@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from toposom.arrays import Array, Values, as_array, as_tensor
+from toposom.metrics.inference import batches
 from toposom.metrics.ranks import average_ranks
 from toposom.metrics.rsa import TIE_TOLERANCE
 
@@ -22,14 +23,29 @@ def category_rdm(responses: Values, weights: Array) -> Array:
     """
     values = as_tensor(responses).double()
     shares = as_tensor(weights).to(values)
-    means = shares / shares.sum(-1, keepdim=True) @ values
-    spread = means.std(-2, keepdim=True)
-    # Variation at the level of float32 rounding is no response.
-    varies = spread > 1e-6 * values.abs().amax(0)
-    scores = torch.where(varies, (means - means.mean(-2, keepdim=True)) / spread, nan)
-    centered = (scores - scores.nanmean(-1, keepdim=True)).nan_to_num()
-    unit = centered / torch.linalg.vector_norm(centered, dim=-1, keepdim=True)
-    return as_array(1 - unit @ unit.mT)
+    return _rdm_of_means(shares / shares.sum(-1, keepdim=True) @ values, values.abs().amax(0))
+
+
+def resampled_category_rdms(responses: Values, categories: Array, weights: Array) -> Array:
+    """As `category_rdm` for each resample of the images, but faster.
+
+    Args:
+        responses: (images, units).
+        categories: (categories, images) masks.
+        weights: (resamples, images), how often each image counts.
+
+    Returns:
+        (resamples, categories, categories).
+    """
+    values = as_tensor(responses)
+    own = [values[as_tensor(mask).to(values.device)].double() for mask in categories]
+    shares = [as_tensor(weights[:, mask]).to(own[0]) for mask in categories]
+    shares = [counts / counts.sum(1, keepdim=True) for counts in shares]
+    largest, rdms = values.abs().amax(0), np.empty((len(weights), len(own), len(own)))
+    for rows in batches(len(weights), len(own) * values.shape[1]):
+        means = [share[rows] @ images for share, images in zip(shares, own, strict=True)]
+        rdms[rows] = _rdm_of_means(torch.stack(means, 1), largest)
+    return rdms
 
 
 def ceiling_rhos(human: Array) -> Array:
@@ -42,6 +58,20 @@ def subject_rhos(rdm: Array, human: Array) -> Array:
     """(..., subjects): Spearman's ρ of (..., n, n) RDMs with each of (subjects, n, n)."""
     rho = as_array(_correlation(_ranks(rdm), _ranks(human)))
     return np.where(np.isfinite(rdm.sum((-2, -1))[..., None]), rho, nan)
+
+
+def _rdm_of_means(means: torch.Tensor, largest: torch.Tensor) -> Array:
+    """From (..., categories, units) means, and each unit's largest absolute response."""
+    scores = means - means.mean(-2, keepdim=True)
+    spread = scores.square().mean(-2, keepdim=True).sqrt()
+    # Variation at the level of float32 rounding is no response.
+    varies = spread > 1e-6 * largest
+    scores *= torch.where(varies, 1 / spread, 0)
+    totals = scores.sum(-1, keepdim=True)
+    products = scores @ scores.mT - totals * totals.mT / varies.sum(-1, keepdim=True)
+    squares = products.diagonal(dim1=-2, dim2=-1)
+    scale = torch.where(squares > 1e-12, squares, nan).rsqrt()
+    return as_array(1 - products * scale[..., None] * scale[..., None, :])
 
 
 def _ranks(rdms: Array) -> torch.Tensor:

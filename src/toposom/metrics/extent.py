@@ -4,6 +4,7 @@
 a d′ are left out.
 """
 
+from bisect import bisect_left
 from math import nan
 
 import numpy as np
@@ -16,6 +17,28 @@ ZONE_LEAD = 1 / 3
 """Of the 99th percentile of |lead|."""
 UNEVEN_GAIN = 0.3
 """How far, in natural logarithms, the median unit's gain may lie from its neighbors'."""
+
+
+def cluster_peak(values: Array, sheet: Sheet) -> float:
+    """The highest value that three connected units all reach. NaN if no three are connected.
+
+    Unlike the maximum, it cannot be set by one or two units.
+    """
+
+    def has_cluster(level: float) -> bool:
+        reaching = values >= level
+        # Among three connected units, one always has the other two as its neighbors.
+        return bool((sheet.neighbor_sums(reaching.astype(float))[reaching] > 1.5).any())
+
+    levels = np.sort(values[np.isfinite(values)])[::-1]
+    place = bisect_left(levels, True, key=has_cluster)
+    return float(levels[place]) if place < len(levels) else nan
+
+
+def without_lone_peaks(values: Array, sheet: Sheet) -> Array:
+    """The (units,) values, limited to the range that clusters of three units reach."""
+    lowest, highest = -cluster_peak(-values, sheet), cluster_peak(values, sheet)
+    return values.clip(lowest, highest) if lowest < highest else values
 
 
 def zone_extent(dprime: Array, lead: Array, sheet: Sheet) -> float:

@@ -24,6 +24,11 @@ class Estimate:
     low: float = nan
     high: float = nan
 
+    def within(self, lowest: float, highest: float) -> "Estimate":
+        """With the interval cut to the values that the measure can take."""
+        low, high = np.clip([self.low, self.high], lowest, highest).tolist()
+        return Estimate(self.value, low, high)
+
 
 def p_value(observed: float, null: Array) -> float:
     """(k + 1) / (n + 1), where k of the n null values reach the observed one."""

@@ -1,7 +1,7 @@
 """Spearman correlations between a model's RDMs and a brain's, location by location."""
 
-from collections.abc import Iterable, Sequence
-from math import nan
+from collections.abc import Sequence
+from math import isqrt, nan
 
 import numpy as np
 import torch
@@ -30,6 +30,13 @@ def spatial_rsa(
     Returns:
         (subjects, height, width). NaN where an image's channel vector or the RDM is constant.
     """
+    return spatial_rsa_and_bias(activations, rdms, device)[0]
+
+
+def spatial_rsa_and_bias(
+    activations: Values, rdms: Values, device: str | torch.device | None = None
+) -> tuple[Array, Array]:
+    """As `spatial_rsa`, with the (images, subjects) image effects of the center bias."""
     values = as_tensor(activations)
     if values.ndim != 4:
         raise InputError(
@@ -38,12 +45,20 @@ def spatial_rsa(
     images, channels, height, width = values.shape
     place = torch.device(device) if device else values.device
     step = _locations_per_block(images, channels, place)
-    parts = (
-        part.to(place).permute(2, 0, 1).to(torch.float64, memory_format=torch.contiguous_format)
-        for part in values.flatten(2).split(step, dim=2)
-    )
-    found = _compare(parts, _brain_ranks(rdms, images, place), height * width)
-    return found.reshape(-1, height, width)
+    brain = _brain_ranks(rdms, images, place)
+    central = as_tensor(eccentricity(height, width).ravel() <= CENTER_RADIUS).to(place)
+    regions = torch.stack([central, ~central]).double()
+    # Made at once: small results kept between large temporaries would pin the heap.
+    rho, sums = brain.new_empty(len(brain), height * width), brain.new_zeros(2, brain.shape[1])
+    for start in range(0, height * width, step):
+        block = slice(start, start + step)
+        patterns = values.flatten(2)[..., block].to(place).permute(2, 0, 1)
+        ranks = _model_ranks(patterns.to(torch.float64, memory_format=torch.contiguous_format))
+        rho[:, block] = brain @ ranks.T
+        sums.addmm_(regions[:, block], ranks.nan_to_num_())
+    # A region's mean ρ is the product of the brain's ranks with that region's mean ranks.
+    center, periphery = sums / (regions @ rho.isfinite().all(0).double())[:, None]
+    return as_array(rho).reshape(-1, height, width), _image_effects(center - periphery, brain)
 
 
 def searchlight_rsa(responses: Values, rdms: Values, windows: Sequence[Array]) -> Array:
@@ -72,16 +87,28 @@ def searchlight_rsa(responses: Values, rdms: Values, windows: Sequence[Array]) -
         return torch.where(window.isnan(), low + (window - low).nanmean(2, keepdim=True), window)
 
     step = _locations_per_block(images, widest, values.device)
-    parts = map(patterns, as_tensor(members).to(values.device).split(step))
-    return _compare(parts, _brain_ranks(rdms, images, values.device), len(windows))
+    brain = _brain_ranks(rdms, images, values.device)
+    rho = brain.new_empty(len(brain), len(windows))
+    for start in range(0, len(windows), step):
+        units = as_tensor(members[start : start + step]).to(values.device)
+        rho[:, start : start + step] = brain @ _model_ranks(patterns(units)).T
+    return as_array(rho)
 
 
 def rdm_correlation(model: Array, rdms: Values) -> Array:
     """(subjects,): Spearman's ρ between one RDM and each subject's."""
     if not np.isfinite(model).all():
         return np.full(len(rdms), nan)
-    own = _standardized(average_ranks(_upper(as_tensor(model)), TIE_TOLERANCE))
+    own = _rdm_ranks(model)
     return as_array(_brain_ranks(rdms, len(model), own.device) @ own)
+
+
+def rdm_image_effects(model: Array, rdms: Values) -> Array:
+    """(images, subjects): the image effects of `rdm_correlation`, if the rows are images."""
+    if not np.isfinite(model).all():
+        return np.full((len(model), len(rdms)), nan)
+    own = _rdm_ranks(model)
+    return _image_effects(own, _brain_ranks(rdms, len(model), own.device))
 
 
 def noise_ceiling(rdms: Values) -> tuple[float, float]:
@@ -128,6 +155,10 @@ def _locations_per_block(images: int, channels: int, device: torch.device) -> in
     return max(1, values // (images * max(images, channels)))
 
 
+def _rdm_ranks(model: Array) -> torch.Tensor:
+    return _standardized(average_ranks(_upper(as_tensor(model)), TIE_TOLERANCE))
+
+
 def _brain_ranks(rdms: Values, images: int, device: torch.device) -> torch.Tensor:
     stack = as_tensor(rdms).to(device)
     if stack.ndim != 3 or stack.shape[1:] != (images, images) or images < 3:
@@ -140,19 +171,28 @@ def _brain_ranks(rdms: Values, images: int, device: torch.device) -> torch.Tenso
     return _standardized(average_ranks(_upper(stack)))
 
 
-def _compare(parts: Iterable[torch.Tensor], brain: torch.Tensor, locations: int) -> Array:
-    """(subjects, locations) from blocks of (locations, images, channels)."""
-    # Made at once: small results kept between large temporaries would pin the heap.
-    found, done = brain.new_empty(len(brain), locations), 0
-    for patterns in parts:
-        defined = (patterns.amax(2) > patterns.amin(2)).all(1)
-        unit = _standardized(patterns).nan_to_num_()
-        # Ranks of 1 − r are those of r, reversed.
-        ranks = average_ranks(_upper(unit @ unit.mT), TIE_TOLERANCE)
-        rho = -(brain @ _standardized(ranks).T)
-        found[:, done : done + len(patterns)] = torch.where(defined, rho, nan)
-        done += len(patterns)
-    return as_array(found)
+def _model_ranks(patterns: torch.Tensor) -> torch.Tensor:
+    """(locations, pairs) of standardized ranks of 1 − r, from (locations, images, channels)."""
+    defined = (patterns.amax(2) > patterns.amin(2)).all(1)
+    unit = _standardized(patterns).nan_to_num_()
+    # Ranks of 1 − r are those of r, reversed.
+    ranks = _standardized(average_ranks(_upper(unit @ unit.mT), TIE_TOLERANCE))
+    return ranks.mul_(torch.where(defined, -1, nan)[:, None])
+
+
+def _image_effects(model: torch.Tensor, brain: torch.Tensor) -> Array:
+    """(images, subjects): how much each image adds to the product of the two sides' ranks.
+
+    This is the jackknife to first order. Leaving out an image takes its pairs from the product, and
+    from the lengths by which both sides were standardized.
+    """
+    lengths = (model.square() / model.square().sum() + brain.square()) / 2
+    of_pairs = model * brain - (brain @ model)[:, None] * lengths
+    images = isqrt(2 * len(model)) + 1
+    effects = brain.new_zeros(len(brain), images, images)
+    rows, cols = torch.triu_indices(images, images, 1, device=brain.device)
+    effects[:, rows, cols] = of_pairs
+    return as_array((effects.sum(1) + effects.sum(2)).T)
 
 
 def _upper(matrices: torch.Tensor) -> torch.Tensor:

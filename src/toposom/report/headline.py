@@ -9,10 +9,10 @@ import numpy as np
 from toposom.errors import listed
 from toposom.metrics.inference import ALPHA
 from toposom.plots.style import words
+from toposom.report.criteria import FAILS, FALLS_SHORT, REPLICATES, UNDEFINED
 from toposom.report.figures.sheets import conditions_of
 from toposom.report.scorecard import Score, number, scorecard, with_interval
 from toposom.report.tables import own_contrasts, own_rows
-from toposom.report.verdicts import FAILS, FALLS_SHORT, REPLICATES, UNDEFINED
 from toposom.results import Result, Results, Topic
 
 PHRASES = {

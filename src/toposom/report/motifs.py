@@ -97,7 +97,11 @@ MOTIFS = (
         "Human geometry",
         *("tripartite", "", "brain_rho_subjects", "ρ per subject"),
         verdicts.human_geometry,
-        {"human": "human_rho_subjects", "ρ with the mean RDM": "brain_rho"},
+        {
+            "human": "human_rho_subjects",
+            "at worst": "human_rho_subjects_worst",
+            "ρ with the mean RDM": "brain_rho",
+        },
         human="human_rho_subjects",
     ),
     Motif(
@@ -120,6 +124,7 @@ MOTIFS = (
         verdicts.cortex_geometry,
         {
             "human": "geometry_rho_ceiling",
+            "at worst": "geometry_rho_ceiling_worst",
             "chance": "geometry_rho_chance",
             "p": "geometry_rho_p",
             "backbone": "geometry_rho_backbone",

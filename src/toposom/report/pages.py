@@ -15,7 +15,7 @@ from toposom.report.explorer import explorer_of
 from toposom.report.headline import headline
 from toposom.report.motifs import MOTIFS
 from toposom.report.scorecard import scorecard
-from toposom.report.tables import detail_tables, layer_caveat, set_facts
+from toposom.report.tables import detail_tables, interval_note, layer_caveat, set_facts
 from toposom.results import Results
 from toposom.run_folder import RunFolder
 from toposom.run_record import RunRecord
@@ -82,6 +82,7 @@ def write_report(folder: RunFolder, record: RunRecord, results: Results) -> None
         lead=lead,
         explorer=explorer_of(results),
         scorecard=scores,
+        interval_note=interval_note(results),
         unmeasured=[motif.name for motif in MOTIFS if not any(s.motif is motif for s in scores)],
         sections=[section for section in sections if any(section[2:])],
         sets=[(each, set_facts(each)) for each in record.sets],

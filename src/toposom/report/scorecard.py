@@ -1,9 +1,13 @@
 """A run's motifs with their numbers and verdicts."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from toposom.errors import listed
+from toposom.report.criteria import NOT_MEASURED
 from toposom.report.motifs import MOTIFS, Motif
-from toposom.report.verdicts import NOT_MEASURED, verdict
+from toposom.report.verdicts import verdict
 from toposom.results import Result, Results
 
 
@@ -16,6 +20,8 @@ class Score:
     result: Result
     details: str
     verdict: str
+    reason: str
+    """The criterion that decided the verdict, with its number."""
 
     @property
     def name(self) -> str:
@@ -38,7 +44,8 @@ def scorecard(results: Results) -> list[Score]:
             key = motif.key if topic is topics[0] else f"{motif.key}_{topic.set}"
             result = results.row(topic, motif.measure)
             assert result is not None
-            scores.append(Score(key, motif, result, details, verdict(motif.judge, results, topic)))
+            decided = verdict(motif.judge, results, topic)
+            scores.append(Score(key, motif, result, details, decided.word, decided.reason))
     return scores
 
 
@@ -46,6 +53,19 @@ def verdicts_of(results: Results) -> dict[str, str]:
     """By motif, as run.json keeps them."""
     found = {score.key: score.verdict for score in scorecard(results)}
     return {motif.key: NOT_MEASURED for motif in MOTIFS} | found
+
+
+def what_intervals_cover(named: Iterable[tuple[str, Result]]) -> str:
+    """A sentence on what the intervals of some results, each with its name, are over."""
+    names = defaultdict(list)
+    for name, result in named:
+        if result.interval_over:
+            names[result.interval_over].append(name)
+    if not names:
+        return ""
+    usual, *others = sorted(names, key=lambda over: -len(names[over]))
+    exceptions = "".join(f"; for {listed(names[over])}, over {over}" for over in others)
+    return f"Intervals are over {usual}{exceptions}."
 
 
 def number(value: float | None, measure: str = "") -> str:

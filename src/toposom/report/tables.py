@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from toposom.errors import listed
-from toposom.report.scorecard import scorecard, with_interval
-from toposom.results import Result, Results, Topic
+from toposom.report.scorecard import scorecard, what_intervals_cover, with_interval
+from toposom.results import IMAGES, Result, Results, Topic
 from toposom.run_record import RunRecord
 
 PROPERTIES, ROI_CONTRAST = "Continuous properties", "Center bias between regions"
@@ -54,7 +54,7 @@ LAYOUTS = {
         "spatial_rsa",
         {
             "center bias": "center_bias",
-            "p of the bias": "center_bias_p",
+            "p of the bias, over subjects": "center_bias_p",
             "highest ρ": "rho_max",
             "share significant": "significant_fraction",
             "whole layer ρ": "rho_layer",
@@ -63,7 +63,7 @@ LAYOUTS = {
     ),
     ROI_CONTRAST: (
         "roi_contrast",
-        {"difference in center bias": "center_bias", "p": "center_bias_p"},
+        {"difference in center bias": "center_bias", "p, over subjects": "center_bias_p"},
     ),
     "Noise ceilings": (
         "noise_ceiling",
@@ -82,8 +82,15 @@ LAYOUTS = {
 
 
 def motif_table(results: Results) -> pd.DataFrame:
-    rows = [(each.name, each.motif.label, each.figure, each.verdict) for each in scorecard(results)]
-    return pd.DataFrame(rows, columns=["motif", "measure", "value [95% interval]", "verdict"])
+    rows = [(s.name, s.motif.label, s.figure, s.verdict, s.reason) for s in scorecard(results)]
+    columns = ["motif", "measure", "value [95% interval]", "verdict", "because"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def interval_note(results: Results) -> str:
+    """What the scorecard's intervals are over, and what they leave out."""
+    note = what_intervals_cover((score.name, score.result) for score in scorecard(results))
+    return note and f"{note} They hold for this one sheet, and another seed gives another."
 
 
 def detail_tables(results: Results) -> dict[str, dict[str, pd.DataFrame]]:
@@ -130,8 +137,8 @@ def summary(results: Results) -> str:
     # The scorecard stands for the brain data only where it covers most motifs.
     brain = list(details["brain"].items())
     shared = [t for t in results.topics("preference") if not results.sets[t.set].credit]
+    card = "\n".join(filter(None, [as_text(motifs), interval_note(results)])) if len(motifs) else ""
     tables = [
-        motifs,
         _table(results, own_contrasts(results), BRIEF),
         _share_table(results, shared),
         details["selectivity"].get(PROPERTIES, ()),
@@ -145,7 +152,7 @@ def summary(results: Results) -> str:
     ]
     errors = (row for row in results.rows if row.topic.analysis == "training")
     fit = ", ".join(f"{row.measure.replace('_', ' ')} {row.value:.4g}" for row in errors)
-    return "\n\n".join(filter(None, [*(as_text(each) for each in tables if len(each)), fit]))
+    return "\n\n".join(filter(None, [card, *(as_text(each) for each in tables if len(each)), fit]))
 
 
 def layer_caveat(record: RunRecord) -> str:
@@ -193,22 +200,17 @@ def set_facts(described: Mapping) -> list[str]:
 
 def _cortex_table(results: Results) -> pd.DataFrame:
     endings = {
-        "value": "",
         "human": "_ceiling",
         "worst human": "_ceiling_worst",
         "chance": "_chance",
         "p": "_p",
     }
     rows = [
-        _cells(
-            results,
-            topic,
-            topic.key(measure),
-            {words: measure + end for words, end in endings.items()},
-        )
+        {"": row.key, "value": with_interval(row), "interval over": row.interval_over}
+        | _cells(results, topic, row.key, {words: measure + end for words, end in endings.items()})
         for topic in results.topics("cortex")
         for measure in CORTEX
-        if results.row(topic, measure)
+        if (row := results.row(topic, measure))
     ]
     return pd.DataFrame(rows).fillna("")
 
@@ -254,4 +256,9 @@ def _table(results: Results, topics: Sequence[Topic], columns: Mapping[str, str]
 
 def _cells(results: Results, topic: Topic, name: str, columns: Mapping[str, str]) -> dict[str, str]:
     found = {words: results.row(topic, measure) for words, measure in columns.items()}
-    return {"": name} | {words: with_interval(row) for words, row in found.items() if row}
+    return {"": name} | {_heading(w, row): with_interval(row) for w, row in found.items() if row}
+
+
+def _heading(words: str, row: Result) -> str:
+    """A column says what its intervals are over, if that is not only the images."""
+    return words if row.interval_over in ("", IMAGES) else f"{words} [over {row.interval_over}]"

@@ -12,7 +12,7 @@ from toposom.plots.charts import Chart, Curve, line_charts
 from toposom.plots.maps import SignedMap, map_table, signed_maps
 from toposom.plots.style import words
 from toposom.report.figures.sheets import map_of, pictured, rdm_figure, shown
-from toposom.results import Results, Topic
+from toposom.results import SUBJECTS, Results, Topic
 
 
 def spatial_rsa(results: Results) -> Iterator[Plot]:
@@ -67,14 +67,25 @@ def _subject_curve(name: str, x: Array, values: Array) -> Curve:
     return Curve(name, x, mean, (low, high))
 
 
+def _layer_curve(name: str, results: Results, topics: list[Topic], measure: str) -> Curve:
+    """A measure of each layer's topic, with its interval."""
+    rows = (results.row(topic, measure) for topic in topics)
+    value, low, high = np.array([list(row.numbers.values()) for row in rows if row], dtype=float).T
+    return Curve(name, np.arange(len(topics)), value, (low, high))
+
+
+def _intervals_over(results: Results, topic: Topic) -> str:
+    row = results.row(topic, "center_bias")
+    return f"95% intervals over {row.interval_over if row else SUBJECTS}"
+
+
 def _charts(results: Results, name: str, layers: dict[Topic, list[Topic]]) -> Plot:
     rings, depths = [], []
     for region, topics in layers.items():
         profiles = {t.layer: results.array(t, "rho_by_eccentricity") for t in topics}
         curves = [_subject_curve(layer, each[0], each[1:]) for layer, each in profiles.items()]
         rings.append(Chart(words(region.roi), "eccentricity (half-widths)", "Spearman ρ", curves))
-        whole = np.stack([results.array(t, "rho_layer") for t in topics], 1)
-        curve = _subject_curve("whole layer", np.arange(len(topics)), whole)
+        curve = _layer_curve("whole layer", results, topics, "rho_layer")
         ends = (results.value(region, f"noise_ceiling_{end}") for end in ("lower", "upper"))
         low, high = np.array(list(ends), dtype=float)
         depths.append(
@@ -84,7 +95,8 @@ def _charts(results: Results, name: str, layers: dict[Topic, list[Topic]]) -> Pl
         f"{name}/eccentricity_and_depth",
         f"Eccentricity and depth: {words(name)}",
         "Above: ρ against distance from the image's center; a falling line is a central bias. "
-        "Below: each whole layer against the region. Bands are 95% intervals over subjects. The "
+        "Its bands are 95% intervals over subjects alone. Below: each whole layer against the "
+        f"region, with {_intervals_over(results, topics[0])}. The "
         "noise ceiling is what a perfect model could reach: where its lower edge is near zero, "
         "subjects hardly agree and the data say little.",
         partial(line_charts, rings + depths, len(rings)),
@@ -93,8 +105,7 @@ def _charts(results: Results, name: str, layers: dict[Topic, list[Topic]]) -> Pl
 
 def center_bias(results: Results) -> Iterator[Plot]:
     def curve(title: str, topics: list[Topic]) -> Curve:
-        biases = np.stack([results.array(topic, "center_bias") for topic in topics], 1)
-        return _subject_curve(title, np.arange(len(topics)), biases)
+        return _layer_curve(title, results, topics, "center_bias")
 
     for name in results.sets:
         if topics := results.topics("roi_contrast", set=name):
@@ -119,7 +130,7 @@ def center_bias(results: Results) -> Iterator[Plot]:
                 f"Center bias in two regions: {words(name)}",
                 "A center bias is the mean ρ at the image's center, less that in its periphery. "
                 "Left: the difference within each subject; above zero, the first region is the "
-                "more central. Bands are 95% intervals over subjects. "
+                f"more central. Bands are {_intervals_over(results, topics[0])}. "
                 f"{results.sets[name].caveat}",
                 partial(line_charts, charts),
             )

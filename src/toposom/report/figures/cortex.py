@@ -27,6 +27,8 @@ def cortex(results: Results) -> Iterator[Plot]:
         found = np.vstack([stored("separations"), stored("separations_interval")])
         pairs = (f"{a},\n{b}" for a, b in combinations(names, 2))
         separations = list(map(Comparison, pairs, stored("human_separations").T, found.T))
+        geometry = results.row(topic, "geometry_rho")
+        assert geometry is not None
         yield Plot(
             "cortex",
             "The sheet beside human ventral temporal cortex",
@@ -34,7 +36,8 @@ def cortex(results: Results) -> Iterator[Plot]:
             "the same regions in both hemispheres of each subject. Stripes are overlaps. The human "
             "data are voxels in a volume, here projected onto the horizontal plane, where a place "
             "shows a region that holds half of its voxels; their separations are measured in three "
-            "dimensions. Below: the model in black, with 95% intervals. A subject's ρ is with "
+            "dimensions. Below: the model in black, with 95% intervals over images for the "
+            f"separations, and over {geometry.interval_over} for ρ. A subject's ρ is with "
             "the other subjects. The dashed lines are about chance. Data: Allen et al. 2022, "
             "Conwell et al. 2024 (regions); Margalit et al. 2020 (geometry).",
             partial(regions_and_scores, model, people, names, separations, _rhos(results, topic)),

@@ -10,7 +10,9 @@ from torch import nn
 from toposom.backbones.backbone import Backbone
 from toposom.backbones.libraries import Built, from_timm, from_toposom, from_torchvision
 from toposom.backbones.preprocessing import Preprocessing
+from toposom.backbones.probes import probe_images
 from toposom.backbones.spec import BackboneSpec
+from toposom.backbones.untrained import make_every_layer_contribute
 from toposom.backbones.user_module import UserModule, from_user
 from toposom.backbones.weight_files import downloaded_weights, read_weights
 from toposom.backbones.weights import State, choose_copy, load_weights, tensors_of
@@ -48,6 +50,9 @@ def build_backbone(
         try:
             if any(map(nn.parameter.is_lazy, built.network.parameters())):
                 built.network(torch.zeros(2, 3, preprocessing.size, preprocessing.size))
+            if module is None and state is None and spec.is_as_built:
+                images = preprocessing.normalized(probe_images(2, preprocessing.size).float())
+                make_every_layer_contribute(built.network, images)
             origin = _load(built, spec, state) or _unloaded_origin(built, spec, module)
             classifier = built.classifiers[0] if built.classifiers else None
             return Backbone(spec, built.network, preprocessing, classifier, origin)

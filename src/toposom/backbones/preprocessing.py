@@ -43,5 +43,10 @@ class Preprocessing:
         square.paste(image, ((side - image.width) // 2, (side - image.height) // 2))
         return transforms.pil_to_tensor(self._resized(square, [self.size, self.size]))
 
+    def normalized(self, images: torch.Tensor) -> torch.Tensor:
+        """(n, 3, size, size) RGB values in 0..1, less the mean and divided by the deviation."""
+        mean, std = (images.new_tensor(values).view(-1, 1, 1) for values in (self.mean, self.std))
+        return (images - mean) / std
+
     def _resized(self, image: Image.Image, size: list[int]) -> Image.Image:
         return transforms.resize(image, size, InterpolationMode(self.interpolation))

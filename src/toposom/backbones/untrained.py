@@ -45,12 +45,12 @@ def _switch_on_branches(network: nn.Module) -> None:
             if not parameter.numel():
                 continue
             largest = parameter.abs().max()
+            is_gain = _GAIN_NAME.search(name) and parameter.min() == parameter.max()
             if name == "weight" and isinstance(module, nn.Linear | nn.Conv1d | nn.Conv2d):
                 if largest < NEGLIGIBLE_WEIGHT:
                     nn.init.kaiming_uniform_(parameter, a=math.sqrt(5))  # PyTorch's default.
-            elif _GAIN_NAME.search(name) and largest < NEGLIGIBLE_GAIN:
-                if parameter.min() == parameter.max():
-                    parameter.fill_(1)
+            elif is_gain and largest < NEGLIGIBLE_GAIN:
+                parameter.fill_(1)
 
 
 def _activations_vanish_or_explode(network: nn.Module, images: torch.Tensor) -> bool:

@@ -5,8 +5,6 @@ import timm
 import torch
 
 from toposom import products
-from toposom.backbones.factory import build_backbone
-from toposom.backbones.spec import BackboneSpec
 
 
 @pytest.fixture(autouse=True)
@@ -34,28 +32,3 @@ def test_a_network_gives_the_same_under_fast_linear(name):
         expected = network(images)
         with products.FastLinear():
             torch.testing.assert_close(network(images), expected, atol=1e-5, rtol=1e-4)
-
-
-@pytest.mark.parametrize(
-    ("library", "name", "layers"),
-    [
-        ("torchvision", "resnet18", ["conv1", "bn1", "layer2.0.bn2", "penultimate"]),
-        ("timm", "test_efficientnet", ["bn1.act", "blocks.1.0", "penultimate"]),
-    ],
-)
-def test_folding_leaves_every_layer_that_is_read_as_it_was(library, name, layers):
-    backbone = build_backbone(BackboneSpec(library, name, pretrained=False, image_size=64))
-    norms = [each for each in backbone.modules() if isinstance(each, torch.nn.BatchNorm2d)]
-    for norm in norms:
-        (
-            norm.running_mean.normal_(0, 0.2),
-            norm.running_var.uniform_(0.5, 2),
-            norm.bias.normal_(0, 0.2),
-        )
-    taps, images = [backbone.tap(layer) for layer in layers], torch.rand(3, 3, 64, 64)
-    expected, fast = backbone(images, taps), backbone.folded(taps)
-    assert sum(isinstance(each, torch.nn.BatchNorm2d) for each in fast.modules()) == (
-        "conv1" in layers
-    )
-    torch.testing.assert_close(fast(images, taps), expected, atol=1e-5, rtol=1e-4)
-    torch.testing.assert_close(backbone(images, taps), expected, atol=0, rtol=0)

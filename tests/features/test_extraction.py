@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import stand_ins
+import timm
 import torch
 from joblib.externals.loky import ProcessPoolExecutor
 from PIL import Image
@@ -225,3 +226,18 @@ def test_the_cache_command_shows_and_clears(lab, capsys):
     assert "test_resnet" not in capsys.readouterr().out
     run(lab.root / "stimuli")
     assert run.seen == 48
+
+
+def test_a_layer_that_ends_in_a_convolution_is_read_before_the_next_batch_norm():
+    """The set is large, since features must not depend on its size."""
+    network = timm.create_model("resnet10t").eval()
+    nn.init.normal_(network.bn1.running_mean)
+    torch.save(network.state_dict(), "weights.pth")
+    pixels = np.random.default_rng(0).integers(0, 256, (200, 32, 32, 3), dtype=np.uint8)
+    Path("set").mkdir()
+    for number, image in enumerate(pixels):
+        Image.fromarray(image).save(f"set/{number:03}.png")
+    run = Counted(BackboneSpec("timm", "resnet10t", weights="weights.pth", image_size=32))
+    (found,) = run("set", ["conv1"], whole=True, normalize=False)
+    expected = network.conv1(torch.from_numpy(pixels).permute(0, 3, 1, 2) / 255).mean((2, 3))
+    np.testing.assert_allclose(found, expected.detach(), atol=1e-5)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from copy import copy
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
@@ -12,7 +11,6 @@ import torch
 from torch import nn
 
 from toposom.backbones.blocks import block_layers
-from toposom.backbones.folding import fold, foldable, has_batch_norm
 from toposom.backbones.layers import GRID, INPUT, PENULTIMATE, PRE_LOGITS, Layer, run_listening
 from toposom.backbones.preprocessing import Preprocessing
 from toposom.backbones.probes import corner_images, follows_image, probe_images
@@ -30,7 +28,6 @@ from toposom.precision import exact_float32
 from toposom.schema import parsed
 
 MAX_DEFAULT_GRID = 56
-FOLDING_TOLERANCE = 1e-5
 
 
 @dataclass(frozen=True)
@@ -95,7 +92,6 @@ class Backbone(nn.Module):
         if penultimate := penultimate_layer(network, images.float(), self.layers):
             self.layers.setdefault(PENULTIMATE, replace(penultimate, name=PENULTIMATE))
         self._follows: dict[Layer, bool] = {}
-        self._folded: dict[frozenset[str], Backbone] = {}
 
     @staticmethod
     def of(
@@ -201,29 +197,6 @@ class Backbone(nn.Module):
     ) -> list[torch.Tensor]:
         """(n, *tap.shape) for each tap, from one pass over (n, 3, size, size) RGB in 0..1."""
         return self._read(images, taps, normalize, lambda features: features)
-
-    def folded(self, taps: Sequence[Tap]) -> "Backbone":
-        """A faster copy without batch normalizations, if it gives `taps` the same features."""
-        # A user's code may use a convolution's output twice.
-        if self.spec.library == "module" or not has_batch_norm(self.network):
-            return self
-        tapped = frozenset(tap.layer.module for tap in taps)
-        convs = frozenset(n for n in tapped if isinstance(self.network.get_submodule(n), nn.Conv2d))
-        if convs not in self._folded:
-            images = probe_images(2, self.preprocessing.size)
-            pairs = foldable(self.network, images.to(self.mean))
-            fast = copy(self)
-            fast._buffers, fast._folded = dict(self._buffers), {}
-            fast._modules = {
-                "network": fold(self.network, {k: pairs[k] for k in pairs.keys() - convs})
-            }
-            output = [Tap(list(self.layers.values())[-1], "flatten")]
-            (found,), (expected,) = (
-                each.probe(images, output, torch.clone) for each in (fast, self)
-            )
-            is_same = (found - expected).norm() <= FOLDING_TOLERANCE * expected.norm()
-            self._folded[convs] = fast if is_same else self
-        return self._folded[convs]
 
     def probe(self, images: torch.Tensor, taps: Sequence[Tap], keep: Callable[..., Any]) -> Any:
         """`keep` of each tap's features for made-up images, whatever the caller's settings."""

@@ -22,11 +22,9 @@ from toposom.products import FastLinear
 from toposom.progress import notice, progress
 from toposom.schema import Count, Natural, schema
 
-RECIPE_VERSION = 2
+RECIPE_VERSION = 3
 """Raise it when a change to decoding or extraction changes features."""
 Precision = Literal["float32", "bfloat16", "float16"]
-WORTH_FOLDING = 200
-"""Images of a set. For fewer, folding the batch normalizations takes longer than it saves."""
 CPU = torch.device("cpu")
 
 
@@ -145,8 +143,7 @@ class Extractor:
         rows = [_images_of({chunk}, len(request.images)) for chunk in chunks]
         images, pixels = request.images, partial(self.pixels, request)
         loaded = loaded_batches(pixels, rows, self.workers, device)
-        backbone = self.backbone.to(device)
-        backbone = backbone.folded(taps) if len(images) >= WORTH_FOLDING else backbone
+        backbone = self.backbone
         backbone.to(device, memory_format=backbone.memory_format)  # type: ignore[call-overload]
         for chunk, stack in zip(chunks, loaded, strict=True):
             outputs = [

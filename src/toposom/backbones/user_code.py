@@ -12,6 +12,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from functools import partial
+from pathlib import PurePath
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -95,7 +96,7 @@ def _parts(value: Any) -> list[Any]:
         return [value.func, value.args, value.keywords]
     if isinstance(value, CodeType):
         return [value.co_code, value.co_names, value.co_consts]
-    if isinstance(value, FunctionType) and not value.__code__.co_filename.startswith(_LIBRARIES):
+    if isinstance(value, FunctionType) and not _is_installed(value.__code__.co_filename):
         return _function_parts(value)
     if isinstance(value, type):
         return _class_parts(value) if _is_users(value.__module__) else []
@@ -154,4 +155,9 @@ def _is_users(module_name: str) -> bool:
     """A notebook's code has no file, and counts as hers."""
     package = module_name.split(".")[0]
     file = getattr(sys.modules.get(package), "__file__", None)
-    return not (file.startswith(_LIBRARIES) if file else package in sys.stdlib_module_names)
+    return not (_is_installed(file) if file else package in sys.stdlib_module_names)
+
+
+def _is_installed(file: str) -> bool:
+    """Packages of another environment count too, as when a cluster puts them on PYTHONPATH."""
+    return file.startswith(_LIBRARIES) or "site-packages" in PurePath(file).parts

@@ -89,10 +89,24 @@ def region_groups(images: ImageSet) -> Iterator[RegionGroup]:
 
 
 def add_subject_mean(
-    about: TopicFindings, measure: str, values: Array, image_effects: Array, otherwise: str
+    about: TopicFindings,
+    measure: str,
+    values: Array,
+    image_effects: Array,
+    otherwise: str,
+    largest: float = 1,
 ) -> None:
-    """Adds the mean of the subjects' ρ, and keeps what a comparison needs to test it."""
-    estimate = mean_over_subjects(values, image_effects).within(-1, 1)
+    """Adds the mean of the subjects' values, and keeps what a comparison needs to test it.
+
+    Args:
+        about: The topic.
+        measure: The number's name.
+        values: (subjects,).
+        image_effects: (k, subjects).
+        otherwise: The reason that is recorded if the mean is undefined.
+        largest: The measure lies within ± this, and so does its interval.
+    """
+    estimate = mean_over_subjects(values, image_effects).within(-largest, largest)
     about.add(measure, estimate, otherwise, IMAGES_AND_SUBJECTS)
     about.keep(**{measure: values, f"{measure}_image_effects": image_effects.astype(np.float32)})
 

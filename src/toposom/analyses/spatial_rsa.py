@@ -138,5 +138,5 @@ def _add_bias(about: TopicFindings, evidence: Evidence, bias: Array, image_effec
     # The larger of the bias and its negative makes the test two-sided.
     random = evidence.random(about.topic.key("center_bias"))
     p = sign_flip_test(np.stack([bias, -bias], 1), evidence.permutations, random)
-    add_subject_mean(about, "center_bias", bias, image_effects, NO_REGION)
+    add_subject_mean(about, "center_bias", bias, image_effects, NO_REGION, largest=np.inf)
     about.add("center_bias_p", np.fmin.reduce(p), NO_TEST)

@@ -62,7 +62,7 @@ class Rescoring:
         return _grid(sheet.shape) if sheet.shape and sheet.live.all() else sheet
 
     def _of_subjects(self, topic: Topic, values: Array, effects_key: str) -> Halved:
-        """A mean over subjects. Random signs on its image effects stand for halves of the images."""
+        """A mean over subjects. Its image effects, with random signs, stand for halved images."""
         people = halves(len(values), _SUBJECTS)
         if effects_key not in self.found.arrays:  # Runs before format 3 stored none.
             return self._halved(topic, people @ values, [], len(values))

@@ -90,8 +90,8 @@ def searchlight_rsa(responses: Values, rdms: Values, windows: Sequence[Array]) -
     brain = _brain_ranks(rdms, images, values.device)
     rho = brain.new_empty(len(brain), len(windows))
     for start in range(0, len(windows), step):
-        units = as_tensor(members[start : start + step]).to(values.device)
-        rho[:, start : start + step] = brain @ _model_ranks(patterns(units)).T
+        block = as_tensor(members[start : start + step]).to(values.device)
+        rho[:, start : start + step] = brain @ _model_ranks(patterns(block)).T
     return as_array(rho)
 
 

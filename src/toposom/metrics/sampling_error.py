@@ -49,7 +49,8 @@ def score_against_group(value: float, left_out: Array, image_effects: Array) -> 
         image_effects: (k,).
     """
     of_subjects = left_out.var() * (len(left_out) - 1), len(left_out) - 1
-    return _interval(value, of_subjects, (image_effects @ image_effects, len(image_effects) - 1))
+    of_images = float(image_effects @ image_effects), len(image_effects) - 1
+    return _interval(value, of_subjects, of_images)
 
 
 def effects_of_resamples(score: Array, resampled: Array, conditions: Iterable[Array]) -> Array:

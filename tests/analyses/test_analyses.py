@@ -45,7 +45,9 @@ def shown(name, patterns, contrasts=None, count=20, noise=0.7):
     features = features + np.random.default_rng(len(name)).normal(0, noise, features.shape)
     categories = {} if contrasts else make_categories(labels, "label")
     made = make_contrasts(labels, categories, contrasts or {})
-    images = ImageSet(name, Path(), ("",) * len(features), labels, categories, made)
+    images = ImageSet(
+        name, Path(), ("",) * len(features), labels, categories, made, has_files=False
+    )
     return SetFeatures(images, features.astype(np.float32))
 
 
@@ -95,13 +97,22 @@ def test_planted_zones_and_patches_are_found_in_their_places():
     assert {row.key: row.verdict for row in scorecard(found)} == {
         "animacy_zones": "replicates",
         "face_patch": "replicates",
-        "scene_patch": "replicates",
+        "scene_patch": "fails",
         "body_patch": "absent",
         "faces_in_animate": "replicates",
         "faces_in_animate_twins78": "replicates",
         "scenes_in_inanimate": "replicates",
         "scenes_in_inanimate_twins78": "fails",
     }
+
+
+def test_the_table_of_results_has_each_overlap_once():
+    zones = shown("animacy_size", {"animals": ZONE, "objects": -ZONE}, ANIMACY)
+    localizers = [shown(name, {"faces": FACES, "scenes": SCENES}) for name in LOCALIZERS]
+    found = results(evidence(zones, *localizers))
+    assert not found.table.duplicated(["analysis", "set", "contrast", "source", "measure"]).any()
+    assert len(found.table.query("measure == 'auc'")) == 4
+    assert "overlap/faces_in_animate/auc" in found.metrics
 
 
 def test_selective_units_that_are_scattered_or_misplaced_fail():

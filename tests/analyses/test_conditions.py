@@ -82,7 +82,11 @@ def test_the_contrast_is_paired_by_the_subjects_names(first, differs):
     a, b = (biases[f"spatial_rsa/lab/{roi}/conv/center_bias"] for roi in (first, "PHC"))
     key = f"spatial_rsa/lab/{first}_minus_PHC/conv/center_bias"
     interval = found[f"{key}_low"], found[f"{key}_high"]
-    assert interval == pytest.approx(stats.ttest_rel(a, b).confidence_interval())
+    low, high = stats.ttest_rel(a, b).confidence_interval()
+    assert np.mean(interval) == pytest.approx((low + high) / 2)
+    assert np.ptp(interval) > high - low  # That one leaves out the images.
+    in_order = spatial_rsa(evidence(), {"lab": (first, "PHC")}).numbers
+    assert interval == pytest.approx((in_order[f"{key}_low"], in_order[f"{key}_high"]))
     sums = np.abs(np.array(list(product([1, -1], repeat=7))) @ (a - b))
     assert found[f"{key}_p"] == pytest.approx(np.mean(sums >= sums[0] - 1e-12))
     assert (found[f"{key}_p"] <= 0.05 and interval[0] > 0) == differs

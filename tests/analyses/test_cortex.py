@@ -152,6 +152,19 @@ def test_weak_and_wrong_arrangements():
 
 
 @pytest.mark.usefixtures("made_up")
+def test_intervals_cover_the_scores_that_other_images_give():
+    means, random = tuning(GRID.positions).repeat(8, 0), np.random.default_rng(0)
+    # Each image has a few features of its own, which many units share, as in a network.
+    shared = gaussian_filter(random.normal(size=(4, 20, 24)), (0, 3, 3)).reshape(4, -1)
+    found = [scored(means + 6 * random.normal(size=(80, 4)) @ shared).metrics for _ in range(30)]
+    for key in ("cortex/geometry_rho", "cortex/layout_error"):
+        value, low, high = np.array(
+            [[n[key + end] for n in found] for end in ("", "_low", "_high")]
+        )
+        assert np.mean((low <= value.mean()) & (value.mean() <= high)) >= 0.9, key
+
+
+@pytest.mark.usefixtures("made_up")
 def test_smooth_maps_without_selectivity_fail_though_they_beat_shuffling():
     noise = gaussian_filter(np.random.default_rng(0).normal(size=(8, 80, 20, 24)), (0, 0, 3, 3))
     found = [scored(each.reshape(80, -1)) for each in noise]

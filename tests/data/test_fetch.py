@@ -194,6 +194,7 @@ UPSTREAM = {
     "animacy_size": lambda name: f"stimuli/AnimacySize/{name}",
     "texforms": lambda name: f"{'Stimuli' if '/' in name else 'Analyses/Data-BrainData'}/{name}",
     "floc": lambda name: f"stimuli/{name}",
+    "floc_full": lambda name: f"stimuli/{name}",
     "objects92": net2brain(92),
     "twins78": net2brain(78),
     "cortex": lambda name: (
@@ -204,6 +205,8 @@ UPSTREAM = {
 
 @pytest.mark.parametrize("name", CATALOG)
 def test_the_catalog_matches_the_published_sets(published, server, name):
+    if not (published / name).is_dir():
+        pytest.skip(f"TOPOSOM_DATA does not hold {name}")
     source, content = CATALOG[name], stored(published / name)
     assert source.megabytes == max(1, round(sum(map(len, content.values())) / 1e6))
     repository = {UPSTREAM[name](path): data for path, data in content.items()}

@@ -102,9 +102,9 @@ def word(key, others=(), **numbers):
     topic = Topic("own", motif.analysis, "set", motif.contrast, source="zones")
     rows = [Result(topic, measure, value) for measure, value in numbers.items()]
     for name, contrast, p in others:
-        about = Topic(name, "selectivity", name, contrast)
+        about = Topic(f"{name}/{contrast}", "selectivity", name, contrast)
         rows += [Result(about, "p", p), Result(about, "p_reverse", p)]
-    return verdicts.verdict(motif.judge, Results(rows), topic)
+    return verdicts.verdict(motif.judge, Results(rows), topic).word
 
 
 def test_an_overlap_needs_both_contrasts_and_about_the_papers_auc():
@@ -119,9 +119,10 @@ def test_an_overlap_needs_both_contrasts_and_about_the_papers_auc():
 
 
 def test_the_words_of_the_other_motifs():
+    zoned = {"p": 0.01, "p_reverse": 0.01, "morans_i": 0.9, "dprime_heldout_reverse": -2}
     texforms = [
-        word("texforms_animacy", map_p=p, map_r=r, effect_originals=effect)
-        for p, r, effect in [(0.01, 0.9, 2), (0.01, 0.6, 2), (0.01, 0.9, 0.3), (0.3, 0.9, 2)]
+        word("texforms_animacy", map_p=p, map_r=r, dprime_heldout=d, zone_extent=0.3, **zoned)
+        for p, r, d in [(0.01, 0.9, 2), (0.01, 0.6, 2), (0.01, 0.9, 0.3), (0.3, 0.9, 2)]
     ]
     assert texforms == ["replicates", "falls short", "falls short", "fails"]
     shape = {"morans_i": 0.9, "patch_extent": 0.1, "gradient_share": 0.1}
@@ -140,8 +141,9 @@ def test_the_words_of_the_other_motifs():
         for low, high in [(0.2, 0.8), (-0.2, 0.8), (0.1, 0.4)]
     ]
     assert tripartite == ["tripartite", "unclear", "below human"]
+    people = {"human_rho_subjects": 0.9, "human_rho_subjects_worst": 0.85}
     geometry = [
-        word("human_geometry", brain_rho_subjects_high=h, human_rho_subjects=0.9)
-        for h in (0.95, 0.8)
+        word("human_geometry", brain_rho_subjects=rho, brain_rho_subjects_high=1, **people)
+        for rho in (0.86, 0.8)
     ]
     assert geometry == ["at ceiling", "below human"]

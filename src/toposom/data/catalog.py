@@ -110,7 +110,7 @@ CATALOG = {
         Archive(
             "https://codeload.github.com/{}/tar.gz/{}".format(*_FLOC), r"stimuli/(\w+/[\w-]+\.jpg)"
         ),
-        190,
+        195,
         "0eb5254ab1dddfa345d83aee739cdf5cb8c4d486c9347510f598272371333171",
     ),
     "objects92": Source(

@@ -1,12 +1,14 @@
 """Square RDMs out of an array, whatever layout it was saved in."""
 
+import re
 from collections.abc import Sequence
 from math import comb, isqrt, prod
 
 import numpy as np
 
 from toposom.arrays import Array
-from toposom.errors import InputError
+from toposom.data.listing import PICTURE_SUFFIXES
+from toposom.errors import InputError, listed
 
 MAX_RDMS = 1000
 """Longer axes are not taken for subjects when a layout has to be inferred."""
@@ -14,9 +16,27 @@ CLEAR_EVIDENCE = 4
 """In standard deviations of what entries in a random order would give."""
 
 
-def as_square(array: Array, sizes: Sequence[int] | None, condensed: str | None) -> Array:
-    """(..., n, n), symmetric with a zero diagonal, where n is one of `sizes`."""
+def as_square(
+    array: Array,
+    sizes: Sequence[int] | None,
+    condensed: str | None,
+    edges: Sequence[Sequence[str]] = (),
+) -> Array:
+    """(..., n, n), symmetric with a zero diagonal.
+
+    Args:
+        array: Square or condensed RDMs, with subjects on the first or the last axis.
+        sizes: What n may be, if that is known.
+        condensed: `rows` or `columns`, if the user has said how the RDMs were condensed.
+        edges: The names along the edges of the table that the array came from.
+    """
     squares = _square_readings(array)
+    if not squares and condensed is None and _is_nearly_square_rdm(array):
+        raise InputError(
+            f"it looks like a square RDM with rows or columns added or missing, since it is "
+            f"{len(array)} × {len(array.T)} and has a diagonal. Keep one row and one column for "
+            "each image. If these are condensed RDMs after all, set condensed=rows."
+        )
     readings = squares or _condensed_readings(array)
     if not readings:
         raise InputError(
@@ -38,6 +58,13 @@ def as_square(array: Array, sizes: Sequence[int] | None, condensed: str | None) 
     if squares:
         upper = np.array([_one_triangle(rdm) for rdm in values.reshape(-1, n, n)])
         return _unfolded(upper, n, "rows").reshape(values.shape)
+    for names in edges:
+        if condensed is None and len(names) == comb(n, 2) and _name_single_images(names):
+            raise InputError(
+                f"it is not square, and {listed(names, 3)} seem to name images, not the pairs of "
+                "a condensed RDM. Keep one row and one column for each image. For images × voxels "
+                "set kind=patterns, and if they are pairs after all, set condensed=rows."
+            )
     if condensed is None and _evidence_for_columns(values, n) > CLEAR_EVIDENCE:
         raise InputError(
             "its condensed RDMs seem to run down the columns of the upper triangle, as "
@@ -71,6 +98,38 @@ def _square_readings(array: Array) -> list[tuple[int, Array]]:
     if len(square) > 1:
         square = [stack for stack in square if _is_symmetric(stack)] or square[:1]
     return [(stack.shape[-1], stack) for stack in square]
+
+
+def _is_nearly_square_rdm(array: Array) -> bool:
+    """Whether an oblong array becomes a square RDM once some rows, or some columns, are removed."""
+    if array.ndim != 2 or min(array.shape) < 3:
+        return False
+    wide = np.nan_to_num(array if len(array) < len(array.T) else array.T, posinf=0, neginf=0)
+    is_zero = np.abs(wide) <= 1e-6 * np.abs(wide).max()
+    if not is_zero.any(1).all():
+        return False
+    # The diagonal is each row's only zero or, where one triangle is empty, its first or last.
+    first_zeros, last_zeros = is_zero.argmax(1), len(wide.T) - 1 - is_zero[:, ::-1].argmax(1)
+    for diagonal in (first_zeros, last_zeros, np.arange(len(wide))):
+        square, empty = wide[:, diagonal], is_zero[:, diagonal]
+        above = np.triu_indices(len(square), 1)
+        is_triangle = (empty[above] != empty.T[above]).all()
+        has_diagonal = (np.diff(diagonal) > 0).all() and empty.diagonal().all()
+        if has_diagonal and not empty.all() and (is_triangle or _is_symmetric(square)):
+            return True
+    return False
+
+
+def _name_single_images(names: Sequence[str]) -> bool:
+    """Whether names are like `cat.png`, `img_1` or `cat`, and not like `cat-dog` or `pair1`."""
+    words = [re.findall(r"[^\W_]+", name.lower()) for name in names]
+    if all(sum(f".{word}" in PICTURE_SUFFIXES for word in own) == 1 for own in words):
+        return True
+    if all(re.fullmatch(r"(?i)(img|image|stim|stimulus)[\W_]*\d+", name) for name in names):
+        return True
+    # The names of pairs hold numbers, or repeat the name of each image.
+    every = [word for own in words for word in own]
+    return all(map(str.isalpha, every)) and len(set(every)) == len(every) > 0
 
 
 def _condensed_readings(array: Array) -> list[tuple[int, Array]]:

@@ -29,6 +29,8 @@ class Stored:
     beside: Lists = field(default_factory=dict)
     """The lists that stand next to the array, and so may describe its RDMs."""
     from_rsatoolbox: bool = False
+    edges: tuple[list[str], ...] = ()
+    """The names of a table's rows and of its columns."""
 
 
 def read_stored(path: Path, key: str | None) -> Stored:
@@ -43,7 +45,8 @@ def read_stored(path: Path, key: str | None) -> Stored:
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
     if suffix in TABLE_SUFFIXES:
-        return Stored(*read_matrix(path, key))
+        matrix, lists, of_rows = read_matrix(path, key)
+        return Stored(matrix.values, lists, of_rows, edges=(matrix.rows, matrix.columns))
     try:
         variables = _flattened(READERS[suffix](path))
     except Exception as error:  # Each format's library has its own errors for a damaged file.

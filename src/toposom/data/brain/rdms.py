@@ -114,7 +114,7 @@ def read_file(
             if source.kind == "patterns":
                 stack = from_patterns(array, sizes)
             else:
-                stack = as_square(array, sizes, condensed)
+                stack = as_square(array, sizes, condensed, stored.edges)
             rdms += list(stack.reshape(-1, *stack.shape[-2:]))
             places += [outer + inner for inner in np.ndindex(stack.shape[:-2])]
         if len({len(rdm) for rdm in rdms}) > 1:

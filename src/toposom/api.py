@@ -9,7 +9,7 @@ import numpy as np
 
 from toposom.analyses.evidence import Evidence
 from toposom.analyses.running import Outcome, chosen_analyses, results_of, run_analyses
-from toposom.arrays import Values, as_array
+from toposom.arrays import Array, Values, as_array, as_tensor, as_texts
 from toposom.config.presets import composed, preset_sets
 from toposom.config.settings import EvaluateConfig
 from toposom.data.image_set import ImageSet
@@ -21,8 +21,9 @@ from toposom.errors import InputError, listed
 from toposom.features.extraction import CPU
 from toposom.features.sets import SetFeatures
 from toposom.inputs.evaluated import OF_A_FIT, OF_A_NETWORK
-from toposom.inputs.foreign import SavedResponses, read_arrays, without_dead_units
+from toposom.inputs.foreign import SavedResponses, positions_in, without_dead_units
 from toposom.inputs.run_inputs import response_inputs
+from toposom.inputs.sheet_files import arrays_of, read_arrays
 from toposom.parallel import ALONE
 from toposom.report.figures import draw_figures, standard_plots
 from toposom.report.run import Run
@@ -30,6 +31,7 @@ from toposom.report.saving import save_run
 from toposom.run_folder import RunFolder
 from toposom.run_record import RunRecord, code_digest
 from toposom.schema import parsed
+from toposom.som.rows import require_finite
 
 OWN_SET = "stimuli"
 
@@ -38,7 +40,7 @@ def stimulus_set(
     name: str,
     *,
     features: Values | None = None,
-    labels: Sequence[object] | None = None,
+    labels: Sequence[object] | Values | None = None,
     **settings: Any,
 ) -> ImageSet | SetFeatures:
     """Labelled stimuli for the `Evaluation` callback.
@@ -54,14 +56,16 @@ def stimulus_set(
         return load_stimulus_set(name, parsed(SetSpec, preset | settings, name))
     values = as_array(features)
     saved = SavedResponses(_labelled(name, values, labels), "the features")
-    return saved.joined({name: parsed(SetSpec, settings, name)}, values[0].size)[0]
+    (stimuli,) = saved.joined({name: parsed(SetSpec, settings, name)}, values[0].size)
+    require_finite(as_tensor(values).flatten(1))
+    return stimuli
 
 
 def evaluate(
     responses: str | Path | Mapping[str, Any] | Values,
     positions: Any = None,
     *,
-    labels: Sequence[object] | None = None,
+    labels: Sequence[object] | Values | None = None,
     stimuli: Mapping[str, Mapping[str, Any]] | None = None,
     folder: str | Path | None = None,
     overrides: Sequence[str] = (),
@@ -69,10 +73,11 @@ def evaluate(
     """Score any sheet of units, as `evaluate.py responses=FILE` does.
 
     Args:
-        responses: An NPZ file or a mapping with, for each set, `SET` of (images, units) and
-            `SET_files` of the images' names. A set with a preset's name has that preset's labels;
-            another has the folders in its names. Or one (images, units) array, with `labels`.
-        positions: (units, 2), in any unit of length, unless `responses` holds them.
+        responses: An NPZ, MAT or PyTorch file or a mapping with, for each set, `SET` of (images,
+            units) and `SET_files` of the images' names. A set with a preset's name has that
+            preset's labels; another has the folders in its names. Or one (images, units) array,
+            with `labels`. A unit whose responses are all NaN or all masked counts in no number.
+        positions: (units, 2) in any unit of length, or a file of them, unless `responses` has them.
         labels: A category for each row of a single array, whose set is called `stimuli`.
         stimuli: By set, the keys of its YAML, such as `contrasts` or `root`.
         folder: Where to store the run with its report, for `toposom compare`.
@@ -137,12 +142,16 @@ def _saved(
     if isinstance(responses, str | Path):
         arrays, origin = read_arrays(responses), str(responses)
     elif isinstance(responses, Mapping):
-        arrays = dict(responses)
+        arrays = arrays_of(responses, origin)
     else:
         arrays = _labelled(OWN_SET, as_array(responses), labels)
     if labels is not None and isinstance(responses, str | Path | Mapping):
         raise InputError("`labels` is for a single array. Sets are labelled by their files' names.")
-    saved = SavedResponses(arrays | ({} if positions is None else {"positions": positions}), origin)
+    if isinstance(positions, str | Path):
+        arrays["positions"] = positions_in(str(positions))
+    elif positions is not None:
+        arrays["positions"] = as_array(positions)
+    saved = SavedResponses(arrays, origin)
     if not saved.sets:
         raise InputError(
             f"{origin} needs, for some set, both SET and SET_files; it has {listed(arrays)}."
@@ -150,11 +159,13 @@ def _saved(
     return saved
 
 
-def _labelled(name: str, values: Any, labels: Sequence[object] | None) -> dict[str, Any]:
+def _labelled(name: str, values: Array, labels: Any) -> dict[str, Array]:
     """An array under names whose folders are its rows' labels."""
-    if labels is None or len(labels) != len(values):
-        raise InputError(f"Give `labels`, one for each of the {len(values)} rows.")
-    cells = [str(label) for label in np.asarray(labels, dtype=object)]
+    cells = [] if labels is None else as_texts(labels)
+    if not cells or len(cells) != len(values):
+        raise InputError(
+            f"Give `labels`, one for each of the {len(values)} rows. There are {len(cells)}."
+        )
     column = as_labels(["" if cell == "None" else cell for cell in cells])
     if len(blank := np.flatnonzero(column == "")):
         raise InputError(f"Row(s) {listed(blank)} have no label. Give them one, or leave them out.")

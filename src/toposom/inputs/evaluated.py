@@ -14,8 +14,9 @@ from toposom.config.instantiation import make_backbone, module_maker
 from toposom.config.presets import composed, preset_sets
 from toposom.config.settings import EvaluateConfig
 from toposom.errors import InputError, listed
-from toposom.inputs.foreign import SavedResponses, layer_as_sheet, positions_in, read_arrays
+from toposom.inputs.foreign import SavedResponses, layer_as_sheet, positions_in
 from toposom.inputs.run_inputs import Inputs, network_inputs, response_inputs
+from toposom.inputs.sheet_files import read_arrays
 from toposom.run_record import flattened
 from toposom.sheet import Sheet
 

@@ -4,32 +4,28 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import isqrt, prod
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from toposom.arrays import Array, as_array
+from toposom.arrays import Array, as_texts
 from toposom.backbones.backbone import Backbone, Tap
 from toposom.data.image_set import ImageSet
 from toposom.data.names import match_files
 from toposom.data.sets import labelled_set, load_stimulus_set
 from toposom.data.spec import SetSpec
-from toposom.errors import InputError, first_line, listed, suggestion
+from toposom.errors import InputError, listed, suggestion
 from toposom.features.sets import SetFeatures
+from toposom.inputs.sheet_files import POSITION_KEYS, read_arrays
 from toposom.progress import notice
 from toposom.sheet import Sheet
 from toposom.storage import array_digest
-
-POSITION_KEYS = ("positions", "coordinates")
-"""Ours, and TDANN's."""
 
 
 @dataclass(frozen=True, eq=False)
 class SavedResponses:
     """For each set, `SET` of (images, units) and `SET_files` of their names; and `positions`."""
 
-    arrays: Mapping[str, Any]
+    arrays: Mapping[str, Array]
     origin: str
 
     @property
@@ -38,7 +34,7 @@ class SavedResponses:
 
     @property
     def digest(self) -> str:
-        arrays = (as_array(self.arrays[key]) for key in sorted(self.arrays))
+        arrays = (self.arrays[key] for key in sorted(self.arrays))
         return array_digest(each.astype(str) if each.dtype.hasobject else each for each in arrays)
 
     def sheet(self) -> Sheet:
@@ -56,9 +52,10 @@ class SavedResponses:
         return [self._joined(name, spec, units) for name, spec in specs.items()]
 
     def _joined(self, name: str, spec: SetSpec, units: int) -> SetFeatures:
-        values, where = as_array(self.arrays[name]), f"{name} in {self.origin}"
-        names = np.ravel(self.arrays[f"{name}_files"]).tolist()
-        names = [each.decode() if isinstance(each, bytes) else str(each) for each in names]
+        values, where = self.arrays[name], f"{name} in {self.origin}"
+        names = as_texts(self.arrays[f"{name}_files"])
+        if blank := [row for row, text in enumerate(names) if not text]:
+            raise InputError(f"Row(s) {listed(blank)} of {where} have no name in {name}_files.")
         fits = values.ndim > 1 and (len(values), prod(values.shape[1:])) == (len(names), units)
         if not fits or values.dtype.kind not in "fiub":
             raise InputError(
@@ -78,18 +75,6 @@ class SavedResponses:
         if not images.has_files:
             _require_distinct(images, values, where)
         return SetFeatures(images, values if values.dtype == float else values.astype(np.float32))
-
-
-def read_arrays(path: str | Path) -> dict[str, Array]:
-    """Those of an NPZ file. An NPY file is taken for positions."""
-    try:
-        with Path(path).expanduser().open("rb") as file:
-            content = np.load(file, allow_pickle=False)
-            return {"positions": content} if isinstance(content, np.ndarray) else dict(content)
-    except Exception as error:  # A damaged file fails in many ways.
-        pickled = "it holds Python objects; save names with np.array(names, dtype=str)"
-        cause = pickled if "Object arrays" in str(error) else first_line(error)
-        raise InputError(f"Cannot read {path} as an NPZ file: {cause}") from error
 
 
 def positions_in(source: str | tuple[int, int]) -> Array:
@@ -147,8 +132,8 @@ def without_dead_units(sheet: Sheet, stimuli: Mapping[str, SetFeatures]) -> Shee
     for name, values in sets.items():
         if len(faulty := np.flatnonzero(~np.isfinite(values).all(0) & ~absent)):
             raise InputError(
-                f"Unit(s) {listed(faulty)} have NaN or infinite responses to some images of "
-                f"{name}. To mask a unit, make all its responses NaN."
+                f"Unit(s) {listed(faulty)} have NaN, infinite or masked responses to some images "
+                f"of {name}. To mask a unit, mask all its responses or make them all NaN."
             )
     ends = np.array([end(values, axis=0) for values in sets.values() for end in (np.min, np.max)])
     live = ~absent & (ends.max(0) > ends.min(0))
@@ -161,10 +146,10 @@ def without_dead_units(sheet: Sheet, stimuli: Mapping[str, SetFeatures]) -> Shee
     return sheet
 
 
-def _positions(arrays: Mapping[str, Any], origin: object) -> Array:
+def _positions(arrays: Mapping[str, Array], origin: object) -> Array:
     for key in POSITION_KEYS:
         if key in arrays:
-            return as_array(arrays[key])
+            return arrays[key]
     raise InputError(
         f"{origin} has no array `positions` of shape (units, 2), only {listed(arrays)}."
     )

@@ -3,8 +3,8 @@
 `regions` are (..., regions, units) masks. Results over pairs of regions are (..., pairs), in the
 order of `itertools.combinations`. Leading axes, such as resamples, are kept.
 
-A sheet of several parts is treated as a person's two hemispheres are: each part has its own regions,
-and its numbers are the means over the parts.
+A sheet of several parts is treated as a person's two hemispheres are: each part has its own
+regions, and its numbers are the means over the parts.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from math import nan
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from toposom.arrays import Array, Values, as_tensor
+from toposom.arrays import Array, Values, as_array, as_tensor
 from toposom.metrics.moments import Discriminability
 from toposom.sheet import Sheet, group_means
 
@@ -23,7 +23,7 @@ MAX_CELLS = 1024
 UNITS_AT_ONCE = 1024
 
 
-def top_units(dprimes: Array, share: float, sheet: Sheet | None = None) -> Array:
+def top_units(dprimes: Values, share: float, sheet: Sheet | None = None) -> Array:
     """The mask of the units with the highest d′, among those that have one.
 
     Units that tie with the last one are all taken, so that their order does not count.
@@ -33,6 +33,7 @@ def top_units(dprimes: Array, share: float, sheet: Sheet | None = None) -> Array
         share: How many of the units to take, from 0 to 1.
         sheet: Where the units lie. Each of its parts gives that share of its own units.
     """
+    dprimes = as_array(dprimes)
     if sheet is not None and len(sheet.parts) > 1:
         chosen = np.empty(dprimes.shape, dtype=bool)
         for part in sheet.parts:

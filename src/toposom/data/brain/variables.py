@@ -1,6 +1,6 @@
 """A binary file's variables: a mapping for each struct or group, and arrays for the rest."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +21,19 @@ def _read_npz(path: Path) -> Any:
         return {name: _unpacked(array) for name, array in archive.items()}
 
 
-def _read_mat(path: Path) -> Any:
+def read_mat(path: Path) -> Any:
+    """The variables of a MAT file of any version, by name."""
     from scipy.io import loadmat
 
     try:
         variables = loadmat(path, squeeze_me=True)
     except NotImplementedError:  # Version 7.3 is HDF5.
         return _read_hdf5(path)
+    return unpacked_mat(variables)
+
+
+def unpacked_mat(variables: Mapping[str, Any]) -> dict[str, Any]:
+    """What `scipy.io.loadmat` returns, without its header and with a mapping for each struct."""
     return {name: _unpacked(value) for name, value in variables.items() if name[0] != "_"}
 
 
@@ -82,7 +88,7 @@ def each_cell(function: Callable[[Any], Any], cells: Any) -> Any:
 READERS: dict[str, Callable[[Path], Any]] = {
     ".npy": _read_npy,
     ".npz": _read_npz,
-    ".mat": _read_mat,
+    ".mat": read_mat,
     ".h5": _read_hdf5,
     ".hdf5": _read_hdf5,
 }

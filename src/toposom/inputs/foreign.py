@@ -141,7 +141,7 @@ def without_dead_units(sheet: Sheet, stimuli: Mapping[str, SetFeatures]) -> Shee
         raise InputError("Under two units of the sheet respond differently to different images.")
     sheet = sheet.keeping(live)
     if len(sheet.parts) > 1:
-        sizes = listed(len(part.units) for part in sheet.parts)
+        sizes = " and ".join(str(len(part.units)) for part in sheet.parts)
         notice(f"The sheet has separate parts of {sizes} units. Each is measured on its own.")
     return sheet
 

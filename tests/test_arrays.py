@@ -8,7 +8,7 @@ from support import clustered
 
 import toposom
 from toposom import InputError, Sheet
-from toposom.metrics import layout, spatial
+from toposom.metrics import alignment, layout, overlap, preference, selectivity, spatial
 from toposom.metrics.selectivity import dprime
 
 QUICK = ["evaluation.permutations=19", "evaluation.bootstrap=20", "figures=false"]
@@ -100,6 +100,22 @@ def test_metrics_leave_out_masked_values():
     activations = with_one_masked(RESPONSES.reshape(20, 20, 2, 2), np.s_[:, :, 0, 1])
     rho = toposom.spatial_rsa(activations, np.random.default_rng(0).random((1, 20, 20)))
     assert np.isnan(rho[0]).tolist() == [[False, True], [False, False]]
+
+
+@pytest.mark.parametrize(
+    "measure",
+    [
+        lambda values: overlap.roc_area(values, GRID[:, 1] > 4),
+        lambda values: alignment.agreement(values.reshape(1, 8, 10), GRID[:, 1].reshape(1, 8, 10)),
+        lambda values: preference.correlation(values, GRID[:, 1]),
+        selectivity.nonuniformity,
+    ],
+    ids=["roc_area", "agreement", "correlation", "nonuniformity"],
+)
+def test_a_masked_value_of_a_map_counts_as_nan(measure):
+    values = GRID[:, 1] + np.random.default_rng(0).normal(0, 2, 80)
+    found = measure(np.ma.array(np.where(BAD_UNITS, 99, values), mask=BAD_UNITS))
+    np.testing.assert_array_equal(found, measure(np.where(BAD_UNITS, np.nan, values)))
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from math import nan
 
 import numpy as np
 
-from toposom.arrays import Array
+from toposom.arrays import Array, as_array
 from toposom.metrics.preference import correlation
 
 
@@ -26,7 +26,7 @@ SYMMETRIES = tuple(Symmetry(turns, mirrored) for mirrored in (False, True) for t
 def agreement(maps: Array, reference: Array) -> float:
     """The mean Pearson r of corresponding (contrasts, rows, cols) maps, over defined units."""
     found = []
-    for a, b in zip(maps, reference, strict=True):
+    for a, b in zip(as_array(maps), as_array(reference), strict=True):
         both = np.isfinite(a) & np.isfinite(b)
         if both.sum() > 2 and np.isfinite(r := correlation(a[both], b[both])):
             found.append(r)

@@ -24,6 +24,7 @@ def roc_area(scores: Array, zone: Array) -> Array:
 
     Units without a score are left out. NaN where either side is then empty.
     """
+    scores = as_array(scores)
     scored = ~np.isnan(scores)
     # Unscored units rank last, which leaves the others' ranks as they are.
     filled = scores if scored.all() else np.where(scored, scores, np.finfo(float).max)

@@ -48,6 +48,7 @@ def mean_difference(responses: Values, first: Array, second: Array) -> Array:
 
 def correlation(a: Array, b: Array) -> Array:
     """Pearson's r along the last axis; NaN where either side is constant."""
+    a, b = as_array(a), as_array(b)
     varies = (np.ptp(a, axis=-1) > 0) & (np.ptp(b, axis=-1) > 0)
     a, b = a - a.mean(-1, keepdims=True), b - b.mean(-1, keepdims=True)
     scale = np.linalg.norm(a, axis=-1) * np.linalg.norm(b, axis=-1)

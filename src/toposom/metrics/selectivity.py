@@ -124,6 +124,7 @@ def nonuniformity(dprimes: Array) -> tuple[float, float]:
     Returns the Jensen–Shannon distance, which the paper's text names, and the root of the
     symmetrized Kullback–Leibler divergence, which its Eq. 10 prints.
     """
+    dprimes = as_array(dprimes)
     defined = dprimes[np.isfinite(dprimes)]
     if not defined.size:
         return nan, nan

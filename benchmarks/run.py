@@ -10,6 +10,7 @@ from comparing import comparing
 from fitting import batch, in_a_trainer, online, product, real_features
 from gpu import gpu
 from interfaces import interfaces, som_loss
+from intervals import intervals
 from pipeline import all_blocks, cached, extraction, startup
 from scaling import categories, images, irregular_sheet, stimuli, units
 from spatial import spatial_rsa, spatial_rsa_memory
@@ -18,7 +19,7 @@ BENCHMARKS = {
     each.__name__: each
     for each in (
         *(product, batch, real_features, online, in_a_trainer, extraction, all_blocks, cached),
-        *(images, units, categories, stimuli, irregular_sheet, gpu),
+        *(images, units, categories, stimuli, irregular_sheet, gpu, intervals),
         *(spatial_rsa, spatial_rsa_memory, comparing, interfaces, som_loss, startup, calibration),
     )
 }

@@ -7,7 +7,7 @@ defaults:
 checkpoint: null
 # By default the checkpoint's.
 readout: null
-# Another model's saved responses, as an NPZ file.
+# Another model's saved responses, as an NPZ, MAT or PyTorch file.
 responses: null
 # Where the units of `layer` lie: a file, [rows, columns] or grid.
 positions: null

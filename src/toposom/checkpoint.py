@@ -24,12 +24,14 @@ class SavedMap:
     Attributes:
         backbone: What `describe_backbone` gave, unless the map was fitted to features alone.
         run: The RUN_KEYS of the command that trained it. A record: nothing is built from it.
+        scaling: The setting that the codebook's factors came from. Formats 1 and 2 have `none`.
     """
 
     codebook: Codebook
     history: FitHistory | None = None
     backbone: Mapping[str, Any] | None = None
     run: Mapping[str, Any] = field(default_factory=dict)
+    scaling: str = "none"
 
     @property
     def normalize(self) -> bool:
@@ -65,6 +67,7 @@ class SavedMap:
                 FitHistory(**saved["trace"]) if saved["trace"] else None,
                 {key: value for key, value in saved.items() if key not in _OWN_KEYS} or None,
                 {key: saved[key] for key in RUN_KEYS if key in saved},
+                checkpoint.get("hyper_parameters", {}).get("scale", "none"),
             )
         except (KeyError, TypeError, IndexError) as error:
             raise InputError(

@@ -15,7 +15,7 @@ from toposom.data.image_set import ImageSet
 from toposom.features.sets import SetFeatures
 from toposom.sheet import Sheet
 
-SUBJECTS, TRIALS = 8, 150
+SUBJECTS, TRIALS = 8, 100
 SHEET = Sheet.grid(4, 4)
 
 
@@ -58,9 +58,8 @@ def test_intervals_against_brain_regions_cover_new_images_and_are_not_needlessly
     noise, conditions
 ):
     for key, covered, width in coverage(noise, conditions):
-        print(key, covered, width)
         assert covered >= 0.9, key
-        assert width < 1.7, key
+        assert width < 1.4, key
 
 
 def test_image_effects_are_close_to_leaving_out_each_image():

@@ -13,10 +13,10 @@ PIXELS = ["backbone=pixels", "backbone.preprocessing.size=2", "figures=false"]
 
 
 class Loud(nn.Module):
-    """Twelve channels give an image's color. One more is noise, a thousand times as loud."""
+    """48 channels give an image's color. One more is noise, a thousand times as loud."""
 
     def forward(self, images):
-        colors = nn.functional.adaptive_avg_pool2d(images, 2).flatten(1)
+        colors = nn.functional.adaptive_avg_pool2d(images, 4).flatten(1)
         noise = (images[:, 0, 0, 0] - images[:, 0, 9, 9]) * 1000
         return torch.column_stack([colors, noise])
 

@@ -85,7 +85,7 @@ def test_two_hemispheres_have_the_extents_of_one():
     both = one | {"lab": np.tile(one["lab"], 2)}
     positions = np.vstack([SHEET.positions, SHEET.positions + np.array([0, 100])])
     found = toposom.evaluate(both, positions, overrides=[*QUICK, "analyses=[topography]"]).metrics
-    for measure in ("zone_extent", "patch_extent", "gradient_share"):
+    for measure in ("zone_extent", "patch_extent", "gradient_share", "largest_patch_fraction"):
         key = f"lab/faces/{measure}"
         assert found[key] == pytest.approx(scored(one, "topography").metrics[key])
 

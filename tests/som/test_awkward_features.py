@@ -21,8 +21,13 @@ def with_a_loud_channel():
 @pytest.mark.parametrize("scale", ["capped", "standard"])
 @pytest.mark.parametrize(
     ("rule", "settings"),
-    [("batch", {}), ("batch", {"polish": 2}), ("online", {"epochs": 2})]
-    + [("gradient", {"epochs": 2}), ("random", {})],
+    [
+        ("batch", {}),
+        ("batch", {"polish": 2}),
+        ("online", {"epochs": 2}),
+        ("gradient", {"epochs": 2}),
+        ("random", {}),
+    ],
 )
 def test_a_scaled_map_is_the_map_of_features_that_were_scaled_by_hand(scale, rule, settings):
     features = with_a_loud_channel()

@@ -32,7 +32,7 @@ def topography(evidence: Evidence, threshold: float = 0.8, min_area: Count = 3) 
             abouts[contrast], dprime = about, evidence.dprime(name, contrast)
             first, second = condition_means(responses, conditions.masks)
             _add_shape(about, dprime, gain * (first - second), sheet)
-            _add_patches(about, dprime, spatial.patches(dprime, sheet, threshold, min_area))
+            _add_patches(about, dprime, sheet, threshold, min_area)
         if len(images.categories) <= MAX_CATEGORIES:
             for a, b in combinations((each for each in images.categories if each in abouts), 2):
                 maps = evidence.dprime(name, a), evidence.dprime(name, b)
@@ -66,9 +66,18 @@ def _extents(dprime: Array, lead: Array, sheet: Sheet) -> tuple[float, float, fl
     )
 
 
-def _add_patches(about: TopicFindings, dprime: Array, found: list[spatial.Patch]) -> None:
-    defined = np.isfinite(dprime).any()
-    share = (found[0].area if found else 0) / len(dprime)
-    about.add("patches", len(found) if defined else np.nan, NO_DPRIME)
-    about.add("largest_patch_fraction", share if defined else np.nan, NO_DPRIME)
-    about.keep(patches=np.array([(patch.area, *patch.centroid) for patch in found]).reshape(-1, 3))
+def _add_patches(
+    about: TopicFindings, dprime: Array, sheet: Sheet, threshold: float, min_area: int
+) -> None:
+    rows = []
+
+    def measure(values: Array, part: Sheet) -> tuple[float, float]:
+        found = spatial.patches(values, part, threshold, min_area)
+        rows.extend((patch.area, *patch.centroid) for patch in found)
+        share = (found[0].area if found else 0) / len(values)
+        return (len(found), share) if np.isfinite(values).any() else (np.nan, np.nan)
+
+    count, share = sheet.mean_over_parts(measure, dprime).tolist()
+    about.add("patches", int(count) if count.is_integer() else count, NO_DPRIME)
+    about.add("largest_patch_fraction", share, NO_DPRIME)
+    about.keep(patches=np.array(sorted(rows, key=lambda row: -row[0])).reshape(-1, 3))

@@ -67,13 +67,13 @@ def evaluated(config: EvaluateConfig, analyses: Sequence[Analysis], job: HydraJo
         return Evaluated(inputs, used, {"backbone": inputs.name}, sheet)
     choices = {"backbone": job.choices["backbone"]}
     if config.positions is not None:
-        used = _without(config, job, OF_A_FIT, "a layer's own units")
+        used = _unscaled(config, job, OF_A_FIT, "a layer's own units")
         backbone = make_backbone(config.backbone)
         sheet, tap = layer_as_sheet(backbone, config.layer, config.pool, config.positions)
         inputs = network_inputs(config, backbone, tap, analyses).on(sheet)
         return Evaluated(inputs, used, choices, sheet)
     what = "a run without a checkpoint or positions (spatial RSA reads backbone.spatial_layers)"
-    used = _without(config, job, (*OF_A_FIT, "layer", "pool"), what)
+    used = _unscaled(config, job, (*OF_A_FIT, "layer", "pool"), what)
     inputs = network_inputs(config, make_backbone(config.backbone), None, analyses)
     if not any(getattr(each, "grid_taps", None) for each in inputs.stimuli):
         raise InputError(
@@ -92,7 +92,8 @@ def _saved_map(
     known = {"seed": 0, **saved.backbone, **saved.run.get("config", {})}
     fixed = {key: known.get(key) for key in FIXED_BY_A_MAP}
     chosen = chosen_values(config, job.overrides, (*FIXED_BY_A_MAP, "features"))
-    _require_agreement(chosen, flattened(fixed))
+    scale = saved.scaling
+    _require_agreement(chosen, flattened(fixed) | {"features.scale": scale})
     weights, url, layers = (chosen.get(key) for key in MAY_DIFFER)
     module = module_maker(config.backbone)
     backbone, tap = restore_backbone(saved.backbone, weights=weights, url=url, module=module)
@@ -103,7 +104,9 @@ def _saved_map(
         if "features" in known and f"features.{key}" not in chosen
     }
     spec = replace(backbone.spec, spatial_layers=layers or backbone.spec.spatial_layers)
-    config = replace(config, backbone=spec, features=replace(config.features, **inherited))
+    config = replace(
+        config, backbone=spec, features=replace(config.features, scale=scale, **inherited)
+    )
     used: dict[str, Any] = config.as_recorded() | fixed | {"readout": saved.codebook.readout}
     used["finetune"] = known.get("finetune")
     used["backbone"] = used["backbone"] | {"spatial_layers": spec.spatial_layers}
@@ -124,8 +127,21 @@ def _require_agreement(chosen: Mapping[str, Any], fixed: Mapping[str, Any]) -> N
         free += ("backbone.model", "backbone.name", *(k for k, v in chosen.items() if v is None))
     if not chosen.get("backbone.trainable"):
         free += ("backbone.trainable",)
-    if clashes := [k for k, v in chosen.items() if v != fixed.get(k) and not k.startswith(free)]:
+    bound = {k: v for k, v in chosen.items() if k == "features.scale" or not k.startswith(free)}
+    if clashes := [key for key, value in bound.items() if value != fixed.get(key)]:
         raise InputError(f"The checkpoint already fixes {listed(clashes)}. Leave that out.")
+
+
+def _unscaled(
+    config: EvaluateConfig, job: HydraJob, groups: Sequence[str], what: str
+) -> dict[str, Any]:
+    """As `_without`, for a network whose features pass through no map, and so are not scaled."""
+    if config.features.scale != "none" and "features.scale" in chosen_values(
+        config, job.overrides, ["features"]
+    ):
+        raise InputError(f"Leave out features.scale, which cannot act on {what}.")
+    used = _without(config, job, groups, what)
+    return used | {"features": used["features"] | {"scale": "none"}}
 
 
 def _without(

@@ -9,7 +9,7 @@ from math import nan
 
 import numpy as np
 
-from toposom.arrays import Array
+from toposom.arrays import Array, as_array
 from toposom.sheet import Sheet
 
 ZONE_DPRIME = 0.5
@@ -30,6 +30,7 @@ def cluster_peak(values: Array, sheet: Sheet) -> float:
         # Among three connected units, one always has the other two as its neighbors.
         return bool((sheet.neighbor_sums(reaching.astype(float))[reaching] > 1.5).any())
 
+    values = as_array(values)
     levels = np.sort(values[np.isfinite(values)])[::-1]
     place = bisect_left(levels, True, key=has_cluster)
     return float(levels[place]) if place < len(levels) else nan
@@ -43,7 +44,7 @@ def without_lone_peaks(values: Array, sheet: Sheet) -> Array:
 
 def zone_extent(dprime: Array, lead: Array, sheet: Sheet) -> float:
     """The share of the sheet in each side's largest connected zone; the smaller of the two."""
-    defined = np.isfinite(dprime)
+    dprime, lead, defined = _defined(dprime, lead)
     if not defined.any():
         return nan
     least = ZONE_LEAD * np.quantile(np.abs(lead[defined]), 0.99)
@@ -53,13 +54,14 @@ def zone_extent(dprime: Array, lead: Array, sheet: Sheet) -> float:
 
 def patch_extent(dprime: Array, lead: Array) -> float:
     """The share of the sheet whose lead is above half the highest. NaN if no unit leads."""
-    lead = lead[np.isfinite(dprime)]
+    _, lead, defined = _defined(dprime, lead)
+    lead = lead[defined]
     return float(np.mean(lead > lead.max() / 2)) if (lead > 0).any() else nan
 
 
 def gradient_share(dprime: Array, lead: Array, sheet: Sheet) -> float:
     """The share of the lead's variance that a plane explains: 1 for a ramp in any direction."""
-    defined = np.isfinite(dprime)
+    _, lead, defined = _defined(dprime, lead)
     if defined.sum() < 4 or np.ptp(lead[defined]) == 0:
         return nan
     places, values = (each[defined] - each[defined].mean(0) for each in (sheet.coordinates, lead))
@@ -74,7 +76,7 @@ def gain_correction(responses: Array, sheet: Sheet) -> Array:
     every zone. Each unit then gets the gain of its surroundings. On a sheet whose gain varies
     smoothly, as a SOM's does, all factors are 1.
     """
-    gain = responses.std(0, dtype=float)
+    gain = as_array(responses).std(0, dtype=float)
     known = gain > 0
     own = np.log(np.where(known, gain, 1))
     count = np.maximum(known + sheet.neighbor_sums(known.astype(float)), 1)
@@ -85,3 +87,9 @@ def gain_correction(responses: Array, sheet: Sheet) -> Array:
     if not known.any() or np.median(np.abs(own - local(own))[known]) <= UNEVEN_GAIN:
         return np.ones(len(gain))
     return np.exp(local(local(local(own))) - own)
+
+
+def _defined(dprime: Array, lead: Array) -> tuple[Array, Array, Array]:
+    """Both as plain arrays, and the mask of the units that have both."""
+    dprime, lead = as_array(dprime), as_array(lead)
+    return dprime, lead, np.isfinite(dprime) & np.isfinite(lead)

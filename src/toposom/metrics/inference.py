@@ -11,7 +11,7 @@ from math import nan
 import numpy as np
 from scipy import special
 
-from toposom.arrays import Array
+from toposom.arrays import Array, as_array
 
 ALPHA = 0.05
 
@@ -54,6 +54,7 @@ def percentile_interval(value: float, replicates: Array) -> Estimate:
 
 def t_interval(values: Array) -> Estimate:
     """The mean over subjects or seeds."""
+    values = as_array(values)
     if len(values) < 2:
         return Estimate(*map(float, values))
     error = values.std(ddof=1) / np.sqrt(len(values))

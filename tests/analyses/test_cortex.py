@@ -165,6 +165,15 @@ def test_intervals_cover_the_scores_that_other_images_give():
 
 
 @pytest.mark.usefixtures("made_up")
+def test_a_human_layout_of_barely_selective_regions_falls_short():
+    # Each image raises or lowers all units alike, which lowers every d′ and moves no region.
+    overall = 2 * stats.zscore(np.random.default_rng(0).normal(size=(10, 8)), 1).reshape(80, 1)
+    found = scored(responses_of(tuning(GRID.positions), noise=0.01) + overall)
+    assert found.metrics["cortex/layout_error"] < found.metrics["cortex/layout_error_ceiling_worst"]
+    assert words(found)[0] == "falls short"
+
+
+@pytest.mark.usefixtures("made_up")
 def test_smooth_maps_without_selectivity_fail_though_they_beat_shuffling():
     noise = gaussian_filter(np.random.default_rng(0).normal(size=(8, 80, 20, 24)), (0, 0, 3, 3))
     found = [scored(each.reshape(80, -1)) for each in noise]

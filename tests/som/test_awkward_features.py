@@ -33,7 +33,7 @@ def test_a_scaled_map_is_the_map_of_features_that_were_scaled_by_hand(scale, rul
     features = with_a_loud_channel()
     live = np.arange(24) != 7
     deviations = features.std(0, dtype=float)[live]
-    target = np.minimum(deviations, 3 * np.median(deviations)) if scale == "capped" else 1
+    target = np.minimum(deviations, 4 * np.median(deviations)) if scale == "capped" else 1
     by_hand = features.copy()
     by_hand[:, live] *= (target / deviations).astype(np.float32)
 

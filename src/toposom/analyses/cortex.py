@@ -8,6 +8,7 @@ import torch
 
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings, Skipped, TopicFindings
+from toposom.analyses.selectivity import TOO_FEW
 from toposom.arrays import Array
 from toposom.data.brain.cortex import (
     CATEGORIES,
@@ -26,6 +27,7 @@ from toposom.metrics.sampling_error import (
     mean_over_subjects,
     score_against_group,
 )
+from toposom.metrics.selectivity import heldout_dprime
 from toposom.results import IMAGES, IMAGES_AND_SUBJECTS
 from toposom.schema import Text
 
@@ -97,6 +99,9 @@ def _add_layout(
         if name == "layout_error":
             about.add(f"{name}_p", p_value(-values[0], -null), NO_LAYOUT)
         about.keep(**{name: score(found[0], human)})
+    prepared = evidence.discriminability(about.topic.set)
+    best = [heldout_dprime(prepared, *pair, 1, random)[0].value for pair in contrasts]
+    about.add("weakest_region_dprime", np.min(best), TOO_FEW)
     for name, pair in OVERLAPS.items():
         values = dice[:, PAIRS.index(pair)]
         a, b = (shares[list(DOMAINS).index(domain)] for domain in pair)

@@ -138,7 +138,10 @@ def human_geometry(found: Numbers) -> Verdict:
 
 
 def cortex_layout(found: Numbers) -> Verdict:
-    """Any smooth map beats shuffled positions, so the pattern of separations must fit too."""
+    """Any smooth map beats shuffled positions, so the pattern of separations must fit too.
+
+    A sheet's regions are its best units however poor those are, so they must also be selective.
+    """
 
     def shape() -> Criteria:
         yield at_most("p against shuffled positions", found["layout_error_p"], ALPHA)
@@ -150,6 +153,9 @@ def cortex_layout(found: Numbers) -> Verdict:
         error, r = found["layout_error_ceiling_worst"], found["layout_r_ceiling_worst"]
         yield at_most("the error", found["layout_error"], error, worst)
         yield at_least("r with the human separations", found["layout_r"], r, worst)
+        if "weakest_region_dprime" in found:  # Runs before format 3 did not measure it.
+            weakest = found["weakest_region_dprime"]
+            yield at_least("the weakest region's held-out d′", weakest, LARGE_DPRIME)
 
     return decide(shape(), strength())
 

@@ -11,8 +11,9 @@ import torch
 from toposom.som.rows import blocks
 
 Scaling: TypeAlias = Literal["capped", "standard", "none"]
-CAP = 3
-"""A capped channel's standard deviation is at most this many times the typical channel's."""
+CAP = 4
+"""A capped channel's standard deviation is at most this many times the median channel's.
+It is the lowest whole number that leaves every block of ResNet-18 as it is."""
 
 
 def channel_factors(

@@ -11,6 +11,7 @@ import torch
 from torch import nn
 
 from toposom.backbones.blocks import block_layers
+from toposom.backbones.independence import PROBE_IMAGES, require_independent_responses
 from toposom.backbones.layers import GRID, INPUT, PENULTIMATE, PRE_LOGITS, Layer, run_listening
 from toposom.backbones.preprocessing import Preprocessing
 from toposom.backbones.probes import corner_images, follows_image, probe_images
@@ -75,11 +76,14 @@ class Backbone(nn.Module):
         self.network = network.eval()
         for parameter in network.parameters():  # TorchScript has no `requires_grad_` of its own.
             parameter.requires_grad_(False)
+        is_users = spec.library == "module"
+        if is_users:
+            probes = preprocessing.normalized(probe_images(PROBE_IMAGES, preprocessing.size))
+            require_independent_responses(network, probes.float(), spec.name)
         self.digest = weights_digest(network)
         self.tuned_from: str | None = None
         self.register_buffer("mean", torch.tensor(preprocessing.mean).view(-1, 1, 1), False)
         self.register_buffer("std", torch.tensor(preprocessing.std).view(-1, 1, 1), False)
-        is_users = spec.library == "module"
         # Channels-last is faster, but breaks the `view` that many a hand-written forward calls.
         self.memory_format = torch.contiguous_format if is_users else torch.channels_last
         images = (probe_images(2, preprocessing.size) - self.mean) / self.std
@@ -211,13 +215,24 @@ class Backbone(nn.Module):
         for tap in taps:
             wanted.setdefault((tap.layer.module, tap.layer.call), set()).add(tap)
         found = {}
+        is_users, count = self.spec.library == "module", len(images)
 
         def read(module: str, call: int, parts: dict[str, torch.Tensor]) -> None:
             for tap in wanted.pop((module, call), ()):
-                found[tap] = keep(tap.layer.pooled(parts[tap.layer.part], tap.pool))
-            if not wanted:
+                output = parts[tap.layer.part]
+                if output.shape[tap.layer.batch_axis] != len(images):
+                    raise InputError(
+                        f"Layer {tap.layer.name} gives {tuple(output.shape)} for {len(images)} "
+                        "images, which is not one row for each image. Choose another layer."
+                    )
+                found[tap] = keep(tap.layer.pooled(output, tap.pool)[:count])
+            # A user's network runs to its end, where it may reset its state.
+            if not wanted and not is_users:
                 raise _AllRead
 
+        if is_users and count == 1:
+            # Many a hand-written forward calls `squeeze()`, which drops a batch axis of length 1.
+            images = torch.cat([images, images])
         if normalize:
             images = (images - self.mean) / self.std
         images = images.contiguous(memory_format=self.memory_format)

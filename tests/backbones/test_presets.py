@@ -13,6 +13,7 @@ from support import ROOT
 from torch.nn import functional as f
 
 from toposom.backbones.factory import build_backbone
+from toposom.backbones.saved import describe_backbone, restore_backbone
 from toposom.config.presets import backbone_spec, preset_names
 
 IMAGES = torch.rand(2, 3, 227, 227, generator=torch.Generator().manual_seed(0))
@@ -182,3 +183,22 @@ def test_the_controls():
     )
     assert a.digest == b.digest != c.digest
     assert features(a, "penultimate")[0].shape == (2, 512)
+
+
+def test_barlow_resnet50_has_the_address_of_the_file_whose_hash_it_names():
+    """The publisher has two files of this name. The address was not contacted."""
+    spec = backbone_spec("barlow_resnet50")
+    folder = "ep1000_bs2048_lrw0.2_lrb0.0048_lambd0.0051"
+    assert spec.url == f"https://dl.fbaipublicfiles.com/barlowtwins/{folder}/resnet50.pth"
+    assert spec.sha256 == "cf015f40cc"
+
+
+def test_a_map_that_names_barlow_resnet50s_other_address_opens_with_its_weights():
+    torch.save(stand_ins.filled(stand_ins.resnet50(0)), "resnet50.pth")
+    other = "https://dl.fbaipublicfiles.com/barlowtwins/ljng/resnet50.pth"
+    spec = replace(backbone_spec("barlow_resnet50"), url=other, image_size=32)
+    backbone = build_backbone(replace(spec, weights="resnet50.pth"))
+    record = describe_backbone(backbone, backbone.tap("penultimate"))
+    assert restore_backbone(record)[0].digest == backbone.digest
+    record["backbone"]["weights"] = None
+    assert restore_backbone(record, weights="resnet50.pth")[0].digest == backbone.digest

@@ -12,6 +12,7 @@ from toposom.backbones.libraries import Built, from_timm, from_toposom, from_tor
 from toposom.backbones.preprocessing import Preprocessing
 from toposom.backbones.probes import probe_images
 from toposom.backbones.spec import BackboneSpec
+from toposom.backbones.torchvision_files import drop_auxiliary_heads, with_current_names
 from toposom.backbones.untrained import make_every_layer_contribute
 from toposom.backbones.user_module import UserModule, from_user
 from toposom.backbones.weight_files import downloaded_weights, read_weights
@@ -24,7 +25,11 @@ _LIBRARIES = {"timm": from_timm, "torchvision": from_torchvision, "toposom": fro
 
 
 def build_backbone(
-    spec: BackboneSpec, state: State | None = None, module: UserModule | None = None
+    spec: BackboneSpec,
+    state: State | None = None,
+    module: UserModule | None = None,
+    *,
+    keep_auxiliary_heads: bool = False,
 ) -> Backbone:
     """A frozen backbone on the CPU.
 
@@ -33,6 +38,7 @@ def build_backbone(
         state: The network's own state dict, in place of the weights that `spec` points to.
         module: For `library="module"`, the user's network, which is copied, or a function of no
             arguments that makes it, which is called under `spec.seed`.
+        keep_auxiliary_heads: Load GoogLeNet's unused classifiers too, if its file has them.
     """
     if spec.library == "module" and module is None:
         raise InputError("backbone=module needs a network. Set backbone.model._target_=pkg.Net.")
@@ -53,7 +59,8 @@ def build_backbone(
             if module is None and state is None and spec.is_as_built:
                 images = preprocessing.normalized(probe_images(2, preprocessing.size).float())
                 make_every_layer_contribute(built.network, images)
-            origin = _load(built, spec, state) or _unloaded_origin(built, spec, module)
+            origin = _load(built, spec, state, keep_auxiliary_heads or state is not None)
+            origin = origin or _unloaded_origin(built, spec, module)
             classifier = built.classifiers[0] if built.classifiers else None
             return Backbone(spec, built.network, preprocessing, classifier, origin)
         except (RuntimeError, AssertionError, TypeError) as error:
@@ -69,7 +76,9 @@ def _completed(spec: BackboneSpec, network: nn.Module) -> BackboneSpec:
     return replace(spec, name=type(network).__name__) if spec.name == "module" else spec
 
 
-def _load(built: Built, spec: BackboneSpec, state: State | None) -> str | None:
+def _load(
+    built: Built, spec: BackboneSpec, state: State | None, keep_auxiliary_heads: bool
+) -> str | None:
     """Load the weights that are given or named, if any, and say where they are from."""
     network = built.network
     if state is not None:
@@ -82,7 +91,11 @@ def _load(built: Built, spec: BackboneSpec, state: State | None) -> str | None:
             source, state = spec.download_url, downloaded_weights(spec.download_url, spec.sha256)
         else:
             return None
+        if spec.library == "torchvision":
+            state = with_current_names(state)
         state, origin = choose_copy(network, state, source, spec.weights_prefix)
+    if spec.library == "torchvision":
+        state = drop_auxiliary_heads(network, state, keep_auxiliary_heads)
     if spec.library == "timm" and spec.image_size:
         state = _with_fitted_positions(state, network)
     load_weights(network, state, origin, built.classifiers)

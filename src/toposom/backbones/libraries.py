@@ -97,6 +97,9 @@ def from_torchvision(spec: BackboneSpec, pretrained: bool) -> Built:
     if name in ("googlenet", "inception_v3") and not pretrained:
         # torchvision turns this rescaling on only when it loads the weights itself.
         options |= {"transform_input": True, "init_weights": spec.is_as_built}
+    if name.startswith("vit_") and not pretrained:
+        # The position embedding has one size, and that of the SWAG weights is not the default.
+        options["image_size"] = spec.image_size or published.meta["min_size"][0]
     with _downloading(published.url):
         network = models.get_model(name, **options)
     *_, head = (n for n, m in network.named_modules() if isinstance(m, nn.Linear | nn.Conv2d))

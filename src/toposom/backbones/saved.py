@@ -97,6 +97,9 @@ def restore_backbone(
     elif (state := record.get("backbone_state")) is None:
         spec = _with_trusted_source(spec)
     backbone = build_backbone(spec, state, module)
+    if backbone.digest != digest and spec.name.startswith("googlenet"):
+        # In maps of earlier releases, the digest of a file covers these heads too.
+        backbone = build_backbone(spec, state, module, keep_auxiliary_heads=True)
     if backbone.digest != digest:
         raise InputError(
             f"The map was trained on other weights of {spec.name} (digest {digest[:12]}, "

@@ -1,10 +1,12 @@
 """A user's own nn.Module as the backbone."""
 
 import copy
+import json
 import sys
 import threading
 from collections import OrderedDict
 from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,7 @@ import pytorch_lightning as pl
 import timm
 import torch
 import torchvision
+from safetensors.torch import save_file
 from support import ROOT
 from torch import nn
 
@@ -173,8 +176,41 @@ def test_built_weights_repeat_with_the_seed_and_the_origin_says_so():
     assert a.digest != c.digest
     assert (c.spec.name, c.origin) == (
         "Net",
-        "as the module's code built them with seed 1, from no file",
+        "loaded or made by the module's own code, which ran with seed 1",
     )
+
+
+LOADING_SOURCE = """
+import torch
+from lab_layers import Edges
+from safetensors.torch import load_file
+def make():
+    network = torch.nn.Sequential(torch.nn.Conv2d(3, 4, 3), Edges())
+    network.load_state_dict(load_file("trained.safetensors"))
+    return network
+"""
+LIBRARY_SOURCE = """
+import torch
+__version__ = "4.2"
+class Edges(torch.nn.ReLU):
+    pass
+"""
+
+
+def test_a_run_of_a_module_that_loads_its_own_weights_has_a_true_record(command, lab, monkeypatch):
+    Path("loading_net.py").write_text(LOADING_SOURCE)
+    Path("lab_layers.py").write_text(LIBRARY_SOURCE)
+    save_file(nn.Sequential(nn.Conv2d(3, 4, 3)).state_dict(), "trained.safetensors")
+    monkeypatch.syspath_prepend(Path.cwd())
+    network = ["backbone=module", "backbone.model._target_=loading_net.make"]
+    data = ["images=folder", f"images.root={lab.root / 'training'}", "backbone.image_size=16"]
+    brief = ["analyses=[]", "figures=false", "logger=csv", "map.shape=[2,2]", "hydra.run.dir=run"]
+    assert command("train", *network, *data, *brief) == 0
+    record = json.loads(Path("run/run.json").read_bytes())
+    assert "no file" not in record["weights"]
+    assert "loaded" in record["weights"]
+    assert record["versions"]["lab_layers"] == "4.2"
+    assert record["versions"]["safetensors"] == version("safetensors")
 
 
 def test_weights_from_her_lightning_checkpoint():

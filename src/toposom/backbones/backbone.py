@@ -23,6 +23,7 @@ from toposom.backbones.tracing import (
     trace_layers,
 )
 from toposom.backbones.user_code import code_digest
+from toposom.backbones.versions import library_versions
 from toposom.backbones.weights import weights_digest
 from toposom.errors import InputError, listed, suggestion
 from toposom.precision import exact_float32
@@ -56,6 +57,7 @@ class Backbone(nn.Module):
         digest: Of the weights.
         tuned_from: The digest before fine-tuning, if they come of that.
         code_digest: Of what a user's module computes; None for a library's network.
+        library_versions: Of the packages behind a user's module; empty for a library's network.
         layers: By name, in the order in which they finish.
         aliases: Further names of layers.
     """
@@ -88,6 +90,8 @@ class Backbone(nn.Module):
         self.memory_format = torch.contiguous_format if is_users else torch.channels_last
         images = (probe_images(2, preprocessing.size) - self.mean) / self.std
         self.code_digest = code_digest(network, images) if is_users else None
+        target = str((spec.model or {}).get("_target_", ""))
+        self.library_versions = library_versions(network, target) if is_users else {}
         if is_users and classifier is None:
             classifier = find_classifier(network, images.float())
         self.layers = trace_layers(network, images.float(), classifier)

@@ -106,9 +106,10 @@ def _unloaded_origin(built: Built, spec: BackboneSpec, module: UserModule | None
     if not tensors_of(built.network):
         return "none"
     if isinstance(module, nn.Module):
-        return "those of the module as it was given, from no file"
+        return "those of the module as it was given"
     if module is not None:
-        return f"as the module's code built them with seed {spec.seed}, from no file"
+        # Its code may have read a file or downloaded them, and nothing here can tell.
+        return f"loaded or made by the module's own code, which ran with seed {spec.seed}"
     return built.published_at if spec.pretrained else f"untrained, seed {spec.seed}"
 
 

@@ -51,6 +51,7 @@ def describe_backbone(backbone: Backbone, tap: Tap) -> dict[str, Any]:
         # A seed does not give the same weights on every machine and version of torch.
         record["backbone_state"] = {k: v.cpu() for k, v in tensors_of(backbone.network).items()}
     if spec.library == "module":
+        record["library_versions"] = backbone.library_versions
         record["probe_features"] = _probe_features(backbone, tap)
     return record
 
@@ -106,7 +107,10 @@ def restore_backbone(
             f"not {backbone.digest[:12]}). Set backbone.weights to the original file."
         )
     if state is not None:
-        backbone.origin = record.get("weights_origin", f"untrained, seed {spec.seed}")
+        origin = record.get("weights_origin", f"untrained, seed {spec.seed}")
+        # Earlier releases said "from no file" even of weights that the module's code had loaded.
+        origin = origin.replace("code built them", "code built or loaded them")
+        backbone.origin = origin.replace(", from no file", "")
     backbone.tuned_from = record.get("tuned_from")
     # Not through the aliases or the checks of `tap`: the map was trained on this very layer.
     layer = backbone.layers.get(name) or backbone.layer(name)
@@ -162,5 +166,6 @@ def _require_same_features(backbone: Backbone, tap: Tap, recorded: torch.Tensor)
     if not (same and (found - recorded).norm() <= PROBE_TOLERANCE * recorded.norm()):
         raise InputError(
             f"With the same weights, this {backbone.spec.name} gives other features at layer "
-            f"{tap.layer.name} than the map was trained on. Use its code and arguments of then."
+            f"{tap.layer.name} than the map was trained on. "
+            "Use the model code and arguments that the map was trained with."
         )

@@ -1,0 +1,45 @@
+"""The versions of the libraries behind a user's module, for the record of a run."""
+
+import sys
+from importlib import metadata
+from types import FunctionType, ModuleType
+
+from torch import nn
+
+
+def library_versions(network: nn.Module, target: str) -> dict[str, str]:
+    """By import name, the packages that define the network's parts or that its own files import.
+
+    Args:
+        network: The user's module.
+        target: The dotted name of the class or function that made it. It may be empty.
+    """
+    homes = {kind.__module__ for part in network.modules() for kind in type(part).__mro__}
+    homes.add(target.rpartition(".")[0])
+    for home in list(homes):
+        if home in sys.modules and not _is_standard(home) and not _version(_package(home)):
+            homes |= _imported_by(sys.modules[home])
+    packages = sorted({_package(home) for home in homes if not _is_standard(home)})
+    return {package: version for package in packages if (version := _version(package))}
+
+
+def _imported_by(file: ModuleType) -> set[str]:
+    values = list(vars(file).values())
+    modules = {value.__name__ for value in values if isinstance(value, ModuleType)}
+    return modules | {str(v.__module__) for v in values if isinstance(v, type | FunctionType)}
+
+
+def _package(module_name: str) -> str:
+    return module_name.partition(".")[0]
+
+
+def _is_standard(module_name: str) -> bool:
+    return _package(module_name) in sys.stdlib_module_names
+
+
+def _version(package: str) -> str | None:
+    try:
+        return metadata.version(package)
+    except (metadata.PackageNotFoundError, ValueError):  # It may be installed under another name.
+        version = getattr(sys.modules.get(package), "__version__", None)
+        return str(version) if version else None

@@ -66,11 +66,13 @@ class Recording(ExitStack):
         choices = choices or self.record.choices
         preset = choices.get("backbone", "")
         code = code_digest([*(each.function for each in analyses), *map(type, callbacks)])
+        libraries = inputs.backbone.library_versions if inputs.backbone else {}
         self.record = replace(
             self.record,
             name=self.job.name(inputs.name if preset in UNNAMED_PRESETS else preset),
             config=config,
             choices=choices,
+            versions=libraries | self.record.versions,
             digests={**inputs.digests, "code": code},
             model=inputs.model,
             weights=inputs.backbone.origin if inputs.backbone else "",

@@ -55,7 +55,13 @@ def test_a_target_runs_the_tests_on_the_lowest_versions():
 
 @pytest.mark.parametrize(
     ("name", "broken"),
-    [("matplotlib", "3.9.4"), ("pillow", "11.1.0"), ("h5py", "3.10.0"), ("numpy", "2.1.3")],
+    [
+        ("matplotlib", "3.9.4"),
+        ("pillow", "11.1.0"),
+        ("h5py", "3.10.0"),
+        ("numpy", "2.1.3"),
+        ("timm", "1.0.31"),
+    ],
 )
 def test_the_declared_bounds_leave_out_versions_that_fail(name, broken):
     """It reads the bounds. `make test-lowest` runs the versions."""

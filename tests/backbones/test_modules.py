@@ -116,6 +116,12 @@ def test_a_transformer_with_a_class_token_and_the_batch_second():
     torch.testing.assert_close(read(backbone, "blocks.1", "grid"), expected)
 
 
+def test_a_pooled_column_of_channels_is_not_taken_for_tokens():
+    module = nn.Sequential(nn.Conv2d(3, 16, 3), nn.Flatten(2), nn.AdaptiveAvgPool1d(1))
+    found = read(Backbone.of(module, image_size=16), "2")
+    torch.testing.assert_close(found, module(IMAGES)[..., 0])
+
+
 def test_the_blocks_of_plain_and_of_wrapped_networks():
     plain = nn.Sequential(
         *(nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.ReLU(), nn.MaxPool2d(2)),

@@ -1,9 +1,14 @@
 import math
 
 import pytest
+import pytorch_lightning as pl
+import timm
 import torch
 from support import clustered
 from torch import nn
+from torch.overrides import TorchFunctionMode
+from torch.utils.data import DataLoader
+from torchvision.ops import Permute
 
 from toposom import InputError, SOMLoss, fit_map
 
@@ -79,7 +84,8 @@ def test_a_new_codebook_organizes_itself_and_its_state_restores_it():
 
 
 @pytest.mark.parametrize(
-    ("shape", "axis"), [((7, 4, 4), 1), ((4, 4, 7), 3), ((5, 7), 2), ((7, 7), 2)]
+    ("shape", "axis"),
+    [((7, 4, 4), 1), ((4, 4, 7), 3), ((5, 7), 2), ((7, 7), 2), ((7, 3, 5), 1), ((7, 2, 3, 3), 1)],
 )
 def test_channels_are_found_in_any_layout(shape, axis):
     network, images = nn.Sequential(nn.Identity()), torch.randn(8, *shape)
@@ -120,3 +126,124 @@ def test_a_layer_that_runs_twice_is_refused():
     relu = nn.ReLU()
     with pytest.raises(InputError, match="ran 2 times"):
         SOMLoss({"0": 5}).run(nn.Sequential(relu, relu), torch.randn(4, 5), 0)
+
+
+def pooled_by_run(network, layer, channels, images):
+    som, seen = SOMLoss({layer: channels}, shape=(2, 2)), {}
+    som.register_forward_pre_hook(lambda module, given: seen.update(given[0]))
+    som.run(network, images, 0)[1].backward()
+    return seen[layer]
+
+
+class TokensFirst(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.patches, self.norm = nn.Conv2d(3, 8, 4, 4), nn.BatchNorm2d(8)
+        self.block = nn.TransformerEncoderLayer(8, 2, 16, dropout=0)
+
+    def forward(self, x):
+        return self.block(self.norm(self.patches(x)).flatten(2).permute(2, 0, 1))
+
+
+@pytest.mark.parametrize("count", [6, 16])  # There are 16 tokens.
+def test_tokens_that_come_before_the_images_are_averaged(count):
+    network, images = TokensFirst(), torch.rand(count, 3, 16, 16)
+    found = pooled_by_run(network, "block", 8, images)
+    assert network.norm.num_batches_tracked == 1
+    assert all(module.training for module in network.modules())
+    torch.testing.assert_close(found, network(images).mean(0))
+
+
+@pytest.mark.parametrize(("size", "count"), [((32, 32), 6), ((32, 32), 5), ((32, 48), 6)])
+def test_a_class_token_is_left_out(size, count):
+    network, images = timm.create_model("test_vit", img_size=size), torch.rand(count, 3, *size)
+    (grid,) = network.forward_intermediates(images, [2], intermediates_only=True)
+    torch.testing.assert_close(pooled_by_run(network, "blocks.2", 64, images), grid.mean((2, 3)))
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (0, 2, 3, 1)])
+@pytest.mark.parametrize("size", [(16, 16), (8, 16), (16, 8)])
+def test_the_channels_are_found_if_a_side_is_as_long(order, size):
+    network = nn.Sequential(nn.Conv2d(1, 8, 2, 2), Permute(order))
+    images = torch.rand(6, 1, *size)
+    found = pooled_by_run(network, "1", 8, images)
+    torch.testing.assert_close(found, network[0](images).mean((2, 3)))
+
+
+def test_a_codebook_that_scales_its_features_does_so_in_the_loss():
+    features = torch.from_numpy(clustered()) * torch.logspace(0, 2, 24)
+    codebook = fit_map(features, (2, 3), scale="standard")
+    found = SOMLoss({"x": codebook}, sigma=1)({"x": features[:8]}, 0)
+    expected = plain_loss(features[:8] * codebook.scale, codebook.weight, 3, 1)
+    assert found.item() == pytest.approx(expected.item(), rel=1e-4)
+
+
+class Topographic(pl.LightningModule):
+    def __init__(self):
+        super().__init__()
+        self.net, self.som, self.losses = small_network(), SOMLoss({"3": 5}, shape=(3, 3)), []
+
+    def training_step(self, images):
+        _, loss = self.som.run(self.net, images, 0.5)
+        self.losses.append(loss.item())
+        return loss
+
+    def configure_optimizers(self):
+        return torch.optim.Adam(self.som.parameters(), 0.01)
+
+
+@pytest.mark.filterwarnings("ignore")  # Lightning's advice on workers and on its own future.
+@pytest.mark.parametrize("precision", ["bf16-true", "16-true", "64-true", "bf16-mixed"])
+def test_any_precision_gives_the_losses_of_float32(precision):
+    def losses(precision):
+        model, quiet = Topographic(), {"barebones": True, "accelerator": "cpu"}
+        images = torch.randn(32, 3, 5, 5, generator=torch.Generator().manual_seed(0))
+        pl.Trainer(max_epochs=4, precision=precision, **quiet).fit(model, DataLoader(images, 32))
+        return model.losses
+
+    expected = losses("32-true")
+    assert expected[-1] < 0.98 * expected[0]
+    assert losses(precision) == pytest.approx(expected, rel=0.01)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_adam_on_a_float16_network_is_told_what_to_set():
+    model, images = Topographic(), torch.randn(32, 3, 5, 5)
+    model.configure_optimizers = lambda: torch.optim.Adam(model.parameters())
+    trainer = pl.Trainer(max_epochs=4, precision="16-true", barebones=True, accelerator="cpu")
+    with pytest.raises(InputError, match='set precision="16-mixed"'):
+        trainer.fit(model, DataLoader(images, 32))
+
+
+class OnApple(torch.Tensor):
+    """A mock of a tensor on Apple's GPU. All that is computed from it is one too."""
+
+    device = torch.device("mps")
+
+    def cpu(self):
+        return self.as_subclass(torch.Tensor)
+
+
+class WithoutFloat64(TorchFunctionMode):
+    """Sends tensors to that mock, and refuses float64 there."""
+
+    def __torch_function__(self, func, types, args=(), kwargs=None):
+        if func is torch.Tensor.to and args[1] == OnApple.device:
+            result = func(args[0], "cpu", *args[2:]).as_subclass(OnApple)
+        else:
+            result = func(*args, **kwargs or {})
+        if isinstance(result, OnApple) and result.dtype == torch.float64:
+            raise TypeError("MPS has no float64.")
+        return result
+
+
+def test_no_float64_reaches_a_mock_of_apples_gpu():
+    features = torch.from_numpy(clustered())
+    expected, som = SOMLoss({"x": 24}, (3, 3))({"x": features}, 0), SOMLoss({"x": 24}, (3, 3))
+    with WithoutFloat64():
+        codebook = som.codebooks["x"]
+        codebook.weight = nn.Parameter(codebook.weight.detach().to(OnApple.device))
+        codebook.mean = codebook.mean.to(OnApple.device)
+        found = som({"x": features.to(OnApple.device)}, 0)
+    assert isinstance(found, OnApple)
+    assert found.item() == pytest.approx(expected.item())

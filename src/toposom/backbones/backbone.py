@@ -255,7 +255,7 @@ class Backbone(nn.Module):
 
     def _located(self, layers: Iterable[Layer]) -> list[Layer]:
         """Those whose locations follow the image, each in the layout in which they do."""
-        readings = [_readings(layer) for layer in layers]
+        readings = [layer.readings for layer in layers]
         new = [each for choices in readings for each in choices if each not in self._follows]
         if new:
             images = corner_images(self.preprocessing.size)
@@ -263,9 +263,3 @@ class Backbone(nn.Module):
             self._follows.update(zip(new, verdicts, strict=True))
         following = (next(filter(self._follows.get, choices), None) for choices in readings)
         return [layer for layer in following if layer]
-
-
-def _readings(layer: Layer) -> list[Layer]:
-    if layer.is_cube:
-        return [layer, replace(layer, layout="hwc" if layer.layout == "chw" else "chw")]
-    return [layer]

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, is_dataclass, replace
 from functools import partial
 from math import isqrt, prod
 from typing import Any, TypeAlias
@@ -59,6 +59,13 @@ class Layer:
         return len(self.shape) == 3 and len(set(self.shape)) == 1
 
     @property
+    def readings(self) -> "list[Layer]":
+        """This layer, and for a cube also the one with its channels at the other end."""
+        if self.is_cube and not self.is_vector:
+            return [self, replace(self, layout="hwc" if self.layout == "chw" else "chw")]
+        return [self]
+
+    @property
     def grid_shape(self) -> tuple[int, ...] | None:
         """(channels, height, width), if the layer is shaped like an image."""
         if self.layout == "tokens":
@@ -90,16 +97,18 @@ class Layer:
     def pooled(self, output: torch.Tensor, pool: str) -> torch.Tensor:
         """(n, *pooled_shape). Always a copy, since later modules may overwrite `output`."""
         output = output.movedim(self.batch_axis, 0)
-        if pool == "flatten" or self.layout == "flat":
-            return output.flatten(1).clone()
         if pool == "cls" and self.extra_tokens:
             return output[:, 0].clone()
+        if pool == "flatten" or self.layout == "flat" or (self.is_vector and pool != GRID):
+            return output.flatten(1).clone()
         if self.layout == "tokens":
-            output = output[:, self.extra_tokens :].unflatten(1, (self.side, self.side))
-        grid = output if self.layout == "chw" else output.permute(0, 3, 1, 2)
+            output = output[:, self.extra_tokens :]
+        values = output if self.layout == "chw" else output.movedim(-1, 1)
         if pool == GRID:
+            grid = values.unflatten(2, (self.side, -1)) if self.layout == "tokens" else values
             return grid.clone(memory_format=torch.contiguous_format)
-        return grid.amax((2, 3)) if pool == "max" else grid.mean((2, 3))
+        locations = tuple(range(2, values.ndim))
+        return values.amax(locations) if pool == "max" else values.mean(locations)
 
 
 def run_listening(
@@ -115,7 +124,7 @@ def run_listening(
     def hook(name: str, module: nn.Module, inputs: tuple[object, ...], output: object) -> None:
         calls[name] += 1
         received = {INPUT: inputs[0]} if inputs and isinstance(inputs[0], torch.Tensor) else {}
-        listener(name, calls[name], received | _tensors(output))
+        listener(name, calls[name], received | tensors_in(output))
 
     with ExitStack() as hooks:
         for name, module in modules.items():
@@ -123,14 +132,14 @@ def run_listening(
                 hooks.enter_context(module.register_forward_hook(partial(hook, name)))
         if pre_logits:
             trunk = network.forward_features(images)
-            parts = _tensors(network.forward_head(trunk))
+            parts = tensors_in(network.forward_head(trunk))
             parts[PRE_LOGITS] = network.forward_head(trunk, pre_logits=True)
         else:
-            parts = _tensors(network(images))
+            parts = tensors_in(network(images))
     listener("", 1, parts)
 
 
-def _tensors(value: object, place: str = "") -> dict[str, torch.Tensor]:
+def tensors_in(value: object, place: str = "") -> dict[str, torch.Tensor]:
     """The tensors in a result of any nesting, by their place in it."""
     if isinstance(value, torch.Tensor):
         return {place: value}
@@ -139,4 +148,4 @@ def _tensors(value: object, place: str = "") -> dict[str, torch.Tensor]:
     elif is_dataclass(value) and not isinstance(value, Mapping):
         value = getattr(value, "__dict__", {})
     items = value.items() if isinstance(value, Mapping) else ()
-    return {p: t for key, item in items for p, t in _tensors(item, f"{place}@{key}").items()}
+    return {p: t for key, item in items for p, t in tensors_in(item, f"{place}@{key}").items()}

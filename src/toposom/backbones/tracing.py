@@ -34,7 +34,7 @@ def trace_layers(
             if value.ndim > 1 and len(images) in axes and value.is_floating_point():
                 axis = axes.index(len(images))
                 shape = tuple(value.movedim(axis, 0).shape[1:])
-                layout, extra = _layout(shape, network, not module.startswith("head."))
+                layout, extra = guess_layout(shape, network, module)
                 layer = Layer("", module, call, part, shape, layout, extra, axis)
                 seen.append(replace(layer, is_doubtful=layer.is_cube or _is_attention(value)))
 
@@ -124,10 +124,16 @@ def _named(layers: list[Layer], whole: str) -> dict[str, Layer]:
     return named
 
 
-def _layout(shape: tuple[int, ...], network: nn.Module, guess_tokens: bool) -> tuple[str, int]:
-    """Inputs are square, so the two spatial axes are the equal ones.
+def guess_layout(shape: tuple[int, ...], network: nn.Module, module: str) -> tuple[str, int]:
+    """A layer's layout, and how many class and register tokens it has.
 
-    Many networks do not declare their class and register tokens, which then have to be guessed.
+    Inputs are square, so the two spatial axes are the equal ones. Many networks do not declare
+    their extra tokens, which are then those that the largest square of patches leaves over.
+
+    Args:
+        shape: Of the layer's output for one image.
+        network: The whole network.
+        module: The name of the submodule that gives the output.
     """
     if len(shape) == 3:
         channels_last = getattr(network, "output_fmt", None) == "NHWC"
@@ -136,11 +142,16 @@ def _layout(shape: tuple[int, ...], network: nn.Module, guess_tokens: bool) -> t
         if shape[1] == shape[2]:
             return "chw", 0
     if len(shape) == 2:
-        declared = getattr(network, "num_prefix_tokens", int(hasattr(network, "class_token")))
-        for extra in (declared, *range(MAX_EXTRA_TOKENS + 1 if guess_tokens else 1)):
+        most = 0 if module.startswith("head.") else MAX_EXTRA_TOKENS
+        for extra in (declared_extra_tokens(network), *range(most + 1)):
             if shape[0] > extra and isqrt(shape[0] - extra) ** 2 == shape[0] - extra:
                 return "tokens", extra
     return "flat", 0
+
+
+def declared_extra_tokens(network: nn.Module) -> int:
+    """The class and register tokens that a ViT of timm or torchvision says it has."""
+    return getattr(network, "num_prefix_tokens", int(hasattr(network, "class_token")))
 
 
 def _is_attention(value: torch.Tensor) -> bool:

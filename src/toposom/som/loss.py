@@ -1,12 +1,16 @@
 """Self-organizing maps as a loss that also trains the network beneath them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from copy import deepcopy
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 import torch
 from torch import nn
 
+from toposom.backbones.layers import Layer
+from toposom.backbones.live_layer import possible_layouts, true_layout
 from toposom.errors import InputError, require_choice
 from toposom.parallel import Processes
 from toposom.schema import Count, Positive, Text, parsed, schema
@@ -18,6 +22,7 @@ from toposom.som.quality import best_units
 
 MOMENTUM = 0.1
 """Of a codebook's running mean of the features, which its `centered` readout needs."""
+CPU = torch.device("cpu")
 
 
 @schema
@@ -34,6 +39,7 @@ class SOMLoss(nn.Module):
     A layer's loss is the mean over images of Σ h·‖x − w‖², over the batch's total variance. The
     kernel h is centered on the image's best unit and sums to 1. So the loss is the share of the
     variance that the map misses, and features cannot lower it by shrinking. Layers' losses add.
+    The codebooks and the loss stay in float32, whatever the precision of the network.
 
     Args:
         layers: For each submodule's name, its number of channels, or a Codebook from `fit_map`
@@ -64,8 +70,9 @@ class SOMLoss(nn.Module):
             if isinstance(each, int)
             else deepcopy(each).requires_grad_()
             for each in starts
-        )
+        ).float()
         self.register_buffer("started", torch.tensor([not isinstance(e, int) for e in starts]))
+        self._layouts: dict[tuple[Layer, ...], Layer] = {}
 
     @property
     def codebooks(self) -> dict[str, Codebook]:
@@ -73,34 +80,43 @@ class SOMLoss(nn.Module):
         return dict(zip(self.layers, self.maps, strict=True))  # type: ignore[arg-type]
 
     def run(self, network: nn.Module, images: Any, progress: float) -> tuple[Any, torch.Tensor]:
-        """`network(images)`, and the loss of its layers, each averaged over its locations.
+        """Run a network, and compute the loss of its layers.
 
-        `progress` goes from 0 to 1 over the training, and sets σ.
+        Each layer is averaged over its locations as `pool=mean` does in a run, so without a class
+        token.
+
+        Args:
+            network: It has a submodule for each of this loss's layers.
+            images: Its input, with the images along the first axis.
+            progress: From 0 to 1 over the training. It sets σ.
+
+        Returns:
+            `network(images)`, and the loss.
         """
-        modules, outputs = dict(network.named_modules()), dict[str, list[torch.Tensor]]()
-        for name in self.layers:
-            require_choice("layer", name, modules)
+        modules = dict(network.named_modules())
+        calls: dict[str, list[dict[Layer, torch.Tensor]]] = {name: [] for name in self.layers}
 
-        def hook(name: str) -> Any:
-            def keep(module: nn.Module, inputs: object, output: object) -> None:
-                outputs.setdefault(name, []).append(self._pooled(name, output))
+        def pool(name: str, module: nn.Module, inputs: object, output: Any) -> None:
+            # At once and in each possible layout, since later modules may overwrite the output.
+            channels = len(self.codebooks[name].mean)
+            layouts = possible_layouts(network, name, output, images, channels)
+            calls[name].append({layer: layer.pooled(output, "mean") for layer in layouts})
 
-            return modules[name].register_forward_hook(keep)
-
-        hooks = [hook(name) for name in self.layers]
-        try:
+        with ExitStack() as hooks:
+            for name in self.layers:
+                require_choice("layer", name, modules)
+                hooks.enter_context(modules[name].register_forward_hook(partial(pool, name)))
             result = network(images)
-        finally:
-            for each in hooks:
-                each.remove()
-        for name in self.layers:
-            if (calls := len(outputs.get(name, ()))) != 1:
-                raise InputError(f"Layer {name} ran {calls} times. Choose one that runs once.")
-        return result, self({name: found for name, (found,) in outputs.items()}, progress)
+        features = {}
+        for name, found in calls.items():
+            if len(found) != 1:
+                raise InputError(f"Layer {name} ran {len(found)} times. Choose one that runs once.")
+            features[name] = found[0][self._layout(network, tuple(found[0]), images)]
+        return result, self(features, progress)
 
     def forward(self, features: Mapping[str, torch.Tensor], progress: float) -> torch.Tensor:
         """The loss of (n, channels) features, by layer."""
-        with torch.autocast(self.started.device.type, enabled=False):
+        with torch.autocast(self.started.device.type, enabled=False), _float32_by_default():
             losses = [self._loss(name, features[name], progress) for name in self.layers]
         return torch.stack(losses).sum()
 
@@ -111,6 +127,20 @@ class SOMLoss(nn.Module):
         first = self.settings.sigma or max(max(self.codebooks[layer].grid.shape) / 4, last)
         return first * (last / first) ** progress
 
+    def _apply(self, fn: Callable[[torch.Tensor], torch.Tensor], recurse: bool = True) -> Self:
+        """Follow a model to another device, but not to another type: half precision loses steps."""
+
+        def move_only(tensor: torch.Tensor) -> torch.Tensor:
+            converted = fn(tensor)
+            return converted if converted.dtype == tensor.dtype else tensor.to(converted.device)
+
+        return super()._apply(move_only, recurse)
+
+    def _layout(self, network: nn.Module, layouts: tuple[Layer, ...], images: Any) -> Layer:
+        if len(layouts) > 1 and layouts not in self._layouts:
+            self._layouts[layouts] = true_layout(network, layouts, images)
+        return self._layouts.get(layouts, layouts[0])
+
     def _loss(self, layer: str, features: torch.Tensor, progress: float) -> torch.Tensor:
         codebook, features = self.codebooks[layer], features.float()
         if features.shape[1:] != codebook.mean.shape:
@@ -119,14 +149,16 @@ class SOMLoss(nn.Module):
             )
         if len(features) < 2:  # As an epoch's last batch may be. It has no variance.
             return 0 * codebook.weight.sum()
+        features = codebook.scaled(features)
         variance = features.var(0).sum()
         if self.training:
             self._follow(layer, features.detach(), variance.detach())
         elif not self.started[self.layers.index(layer)]:
             return variance * torch.nan  # There is no map before the first training batch.
-        kernel = Neighborhood(codebook.grid, self.sigma(layer, progress), features.device)
+        # On the CPU, since the kernel is made in float64, which Apple's GPUs do not have.
+        kernel = Neighborhood(codebook.grid, self.sigma(layer, progress), CPU)
         winners = best_units(codebook.weight.detach(), features.detach(), codebook.mean)
-        h = kernel.around(winners.flatten())
+        h = kernel.around(winners.flatten().cpu()).to(features.device)
         return 2 * som_loss(codebook, features, h / h.sum(1, keepdim=True)) / variance
 
     @torch.no_grad()
@@ -136,7 +168,10 @@ class SOMLoss(nn.Module):
         processes = Processes.current()
         mean = processes.sum(features.mean(0)) / processes.size
         if not mean.isfinite().all():
-            raise InputError(f"Layer {layer}'s features became NaN. Lower the learning rate.")
+            raise InputError(
+                f"Layer {layer}'s features became NaN. Lower the learning rate. In float16, set "
+                'precision="16-mixed" or "bf16-true": under "16-true", Adam divides by zero.'
+            )
         if processes.sum((variance <= 1e-12 * mean.square().sum()).float()):
             raise InputError(
                 f"Layer {layer}'s features collapsed: they are the same for all images of a batch. "
@@ -146,18 +181,18 @@ class SOMLoss(nn.Module):
             if len(features := torch.cat(processes.gather(features.cpu()))) < MIN_IMAGES:
                 raise InputError(f"A new codebook needs a first batch of {MIN_IMAGES} or more.")
             settings = MapSettings(codebook.grid.shape)
-            start = initial_codebook(features, settings, codebook.readout, 0, features.device)
+            start = initial_codebook(features, settings, codebook.readout, 0, CPU)
             codebook.load_state_dict(start.state_dict())
             self.started[place] = True
         codebook.mean.lerp_(mean, MOMENTUM)
 
-    def _pooled(self, layer: str, output: object) -> torch.Tensor:
-        """(n, channels) of a vector, of tokens, or of a picture with its channels first or last."""
-        width = len(self.codebooks[layer].mean)
-        if not isinstance(output, torch.Tensor):
-            raise InputError(f"Layer {layer} gives a {type(output).__name__}, and not a tensor.")
-        shape = tuple(output.shape)
-        is_last = len(shape) == 3 or (len(shape) == 4 and shape[1] == shape[2] != shape[3])
-        if len(shape) < 2 or shape[-1 if is_last else 1] != width:
-            raise InputError(f"Layer {layer} gives {shape}, and not {width} channels.")
-        return output.movedim(-1 if is_last else 1, 1).reshape(len(output), width, -1).mean(2)
+
+@contextmanager
+def _float32_by_default() -> Iterator[None]:
+    """Lightning's `bf16-true` and its kin change the type of new tensors during a step."""
+    before = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(before)

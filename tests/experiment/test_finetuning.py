@@ -58,7 +58,7 @@ def network_of(folder):
 
 def frozen_network():
     torch.manual_seed(0)
-    return timm.create_model("test_resnet").state_dict()
+    return timm.create_model("test_resnet", zero_init_last=False).state_dict()
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ import torch
 from torch import nn
 
 from toposom.backbones.blocks import block_layers
+from toposom.backbones.independence import PROBE_IMAGES, require_independent_responses
 from toposom.backbones.layers import GRID, INPUT, PENULTIMATE, PRE_LOGITS, Layer, run_listening
 from toposom.backbones.preprocessing import Preprocessing
 from toposom.backbones.probes import corner_images, follows_image, probe_images
@@ -22,6 +23,7 @@ from toposom.backbones.tracing import (
     trace_layers,
 )
 from toposom.backbones.user_code import code_digest
+from toposom.backbones.versions import library_versions
 from toposom.backbones.weights import weights_digest
 from toposom.errors import InputError, listed, suggestion
 from toposom.precision import exact_float32
@@ -55,6 +57,7 @@ class Backbone(nn.Module):
         digest: Of the weights.
         tuned_from: The digest before fine-tuning, if they come of that.
         code_digest: Of what a user's module computes; None for a library's network.
+        library_versions: Of the packages behind a user's module; empty for a library's network.
         layers: By name, in the order in which they finish.
         aliases: Further names of layers.
     """
@@ -75,15 +78,20 @@ class Backbone(nn.Module):
         self.network = network.eval()
         for parameter in network.parameters():  # TorchScript has no `requires_grad_` of its own.
             parameter.requires_grad_(False)
+        is_users = spec.library == "module"
+        if is_users:
+            probes = preprocessing.normalized(probe_images(PROBE_IMAGES, preprocessing.size))
+            require_independent_responses(network, probes.float(), spec.name)
         self.digest = weights_digest(network)
         self.tuned_from: str | None = None
         self.register_buffer("mean", torch.tensor(preprocessing.mean).view(-1, 1, 1), False)
         self.register_buffer("std", torch.tensor(preprocessing.std).view(-1, 1, 1), False)
-        is_users = spec.library == "module"
         # Channels-last is faster, but breaks the `view` that many a hand-written forward calls.
         self.memory_format = torch.contiguous_format if is_users else torch.channels_last
         images = (probe_images(2, preprocessing.size) - self.mean) / self.std
         self.code_digest = code_digest(network, images) if is_users else None
+        target = str((spec.model or {}).get("_target_", ""))
+        self.library_versions = library_versions(network, target) if is_users else {}
         if is_users and classifier is None:
             classifier = find_classifier(network, images.float())
         self.layers = trace_layers(network, images.float(), classifier)
@@ -211,13 +219,24 @@ class Backbone(nn.Module):
         for tap in taps:
             wanted.setdefault((tap.layer.module, tap.layer.call), set()).add(tap)
         found = {}
+        is_users, count = self.spec.library == "module", len(images)
 
         def read(module: str, call: int, parts: dict[str, torch.Tensor]) -> None:
             for tap in wanted.pop((module, call), ()):
-                found[tap] = keep(tap.layer.pooled(parts[tap.layer.part], tap.pool))
-            if not wanted:
+                output = parts[tap.layer.part]
+                if output.shape[tap.layer.batch_axis] != len(images):
+                    raise InputError(
+                        f"Layer {tap.layer.name} gives {tuple(output.shape)} for {len(images)} "
+                        "images, which is not one row for each image. Choose another layer."
+                    )
+                found[tap] = keep(tap.layer.pooled(output, tap.pool)[:count])
+            # A user's network runs to its end, where it may reset its state.
+            if not wanted and not is_users:
                 raise _AllRead
 
+        if is_users and count == 1:
+            # Many a hand-written forward calls `squeeze()`, which drops a batch axis of length 1.
+            images = torch.cat([images, images])
         if normalize:
             images = (images - self.mean) / self.std
         images = images.contiguous(memory_format=self.memory_format)
@@ -236,7 +255,7 @@ class Backbone(nn.Module):
 
     def _located(self, layers: Iterable[Layer]) -> list[Layer]:
         """Those whose locations follow the image, each in the layout in which they do."""
-        readings = [_readings(layer) for layer in layers]
+        readings = [layer.readings for layer in layers]
         new = [each for choices in readings for each in choices if each not in self._follows]
         if new:
             images = corner_images(self.preprocessing.size)
@@ -244,9 +263,3 @@ class Backbone(nn.Module):
             self._follows.update(zip(new, verdicts, strict=True))
         following = (next(filter(self._follows.get, choices), None) for choices in readings)
         return [layer for layer in following if layer]
-
-
-def _readings(layer: Layer) -> list[Layer]:
-    if layer.is_cube:
-        return [layer, replace(layer, layout="hwc" if layer.layout == "chw" else "chw")]
-    return [layer]

@@ -11,6 +11,11 @@ os.environ["WANDB_ERROR_REPORTING"] = "false"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 for variable in ("WANDB_MODE", "WANDB_API_KEY", "WANDB_BASE_URL"):
     os.environ.pop(variable, None)
+# The tests may run inside a cluster's job, whose ranks are not theirs.
+RANKS = ("RANK", "LOCAL_RANK", "NODE_RANK", "GROUP_RANK", "WORLD_SIZE", "TORCHELASTIC_RUN_ID")
+for variable in list(os.environ):
+    if variable in RANKS or variable.startswith(("SLURM_", "MASTER_")):
+        del os.environ[variable]
 
 import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402
@@ -21,6 +26,12 @@ from toposom.data.catalog import CATALOG  # noqa: E402
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 PUBLISHED = Path(os.environ.get("TOPOSOM_DATA") or "missing").absolute()
+
+
+def pytest_configure(config):
+    # Lightning's tips depend on the machine: an unused `srun`, an idle GPU, or many cores.
+    tips = "pytorch_lightning.utilities.warnings.PossibleUserWarning"
+    config.addinivalue_line("filterwarnings", f"ignore::{tips}")
 
 
 def pytest_collection_modifyitems(items):

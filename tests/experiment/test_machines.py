@@ -11,6 +11,7 @@ from unittest.mock import Mock
 
 import hydra
 import pytest
+import pytorch_lightning as pl
 import torch
 from pytorch_lightning.plugins.environments import LightningEnvironment, SLURMEnvironment
 from submitit.core.job_environment import SignalHandler
@@ -98,6 +99,15 @@ def test_too_few_tasks_of_mocked_slurm_are_started_or_refused(monkeypatch):
     monkeypatch.delenv("SLURM_NTASKS_PER_NODE")
     with pytest.raises(InputError, match="--ntasks-per-node"):
         plugins(2)
+
+
+@posix
+def test_an_srun_on_the_path_fails_no_test(monkeypatch, tmp_path):
+    """Lightning warns of it, and the tests turn warnings into errors."""
+    Path("srun").touch(mode=0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    assert shutil.which("srun") == str(tmp_path / "srun")
+    assert pl.Trainer(accelerator="cpu", logger=False).world_size == 1
 
 
 def test_a_mocked_gpu_that_is_visible_but_unusable(command, lab, monkeypatch, capsys):

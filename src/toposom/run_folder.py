@@ -1,6 +1,8 @@
 """A run's folder: reading and writing the files that docs/file-formats.md describes."""
 
 import json
+import os
+import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, fields
@@ -23,6 +25,9 @@ from toposom.sheet import Sheet
 from toposom.storage import value_digest, write_json
 
 RESULT_FILES = ("map.ckpt", "metrics.json")
+OTHER_FILES = ("maps.npz", "responses.npz", "history.json", "finetune.json", "report.html")
+ENDINGS = {".html": b"</html>", ".svg": b"</svg>", ".png": b"IEND"}
+"""What a whole file of each kind has among its last bytes."""
 
 
 @dataclass(frozen=True)
@@ -58,10 +63,20 @@ class RunFolder:
         finally:
             lock.release()
 
+    @property
+    def has_lost_record(self) -> bool:
+        """Whether it holds results, but its run.json is missing or damaged."""
+        return self.holds_results and not _is_whole(self.path / "run.json")
+
     def earlier_run(self, record: RunRecord) -> RunRecord | None:
         """The same run, if it has been here before. Another run's results are never replaced."""
         if not self.holds_results:
             return None
+        if self.has_lost_record:
+            raise InputError(
+                f"{self.path} holds results without a readable run.json, so they may be another "
+                "run's. Delete the folder, or choose another (hydra.run.dir, or hydra.sweep.dir)."
+            )
         with suppress(InputError):
             if (earlier := self.record()).identity == record.identity:
                 return earlier
@@ -69,6 +84,39 @@ class RunFolder:
             f"{self.path} holds another run's results, or those of other code. "
             "Choose another folder (hydra.run.dir, or hydra.sweep.dir)."
         )
+
+    def check_files(self, results: Results) -> None:
+        """Refuses a run with a file that is cut off, or without a file that holds its results.
+
+        It reads only the ends of large files, so it is fast enough for hundreds of runs.
+
+        Args:
+            results: What `results()` gave, which shows that run.json and results.json are whole.
+        """
+        needed = ["metrics.json", "maps.npz"]
+        if isinstance(results.responses, Archive):
+            needed.append("responses.npz")
+        for path in (self.path / name for name in (*RESULT_FILES, *OTHER_FILES)):
+            if path.name in needed or path.exists():
+                _require_whole(path)
+
+    def damage(self) -> str | None:
+        """What is wrong with a finished run's files, if anything. It reads the archives in full."""
+        try:
+            record = self.record()
+            self.check_files(self.results())
+            if record.command == "train":
+                _require_whole(self.checkpoint)
+                _require_whole(self.path / "history.json")
+            for figure in self.figures.rglob("*"):
+                if figure.suffix in ENDINGS:
+                    _require_whole(figure)
+            for path in (self.checkpoint, self.path / "maps.npz", self.path / "responses.npz"):
+                if path.exists():
+                    _require_checksums(path)
+        except InputError as error:
+            return str(error)
+        return None
 
     def record(self) -> RunRecord:
         with reading(self.path / "run.json") as path:
@@ -134,6 +182,38 @@ class RunFolder:
         sets = {name: stored_set(images) for name, images in results.sets.items()}
         write_json(self.path / "results.json", {"rows": rows, "sets": sets}, indent=None)
         write_json(self.path / "metrics.json", results.metrics)
+
+
+def find_run_folders(root: Path) -> Iterator[Path]:
+    """The folders under `root` that hold a run, also those that have lost their run.json."""
+    for folder, _, files in os.walk(root):
+        if any(name in files for name in ("run.json", *RESULT_FILES)):
+            yield Path(folder)
+
+
+def _is_whole(path: Path) -> bool:
+    try:
+        if path.suffix == ".json":
+            json.loads(path.read_bytes())
+            return True
+        if path.suffix not in ENDINGS:
+            return zipfile.is_zipfile(path)  # It looks for the record that ends an archive.
+        with path.open("rb") as file:
+            file.seek(-32, os.SEEK_END)
+            return ENDINGS[path.suffix] in file.read()
+    except (OSError, ValueError):
+        return False
+
+
+def _require_whole(path: Path) -> None:
+    if not _is_whole(path):
+        raise InputError(f"{path} is {'cut off or damaged' if path.exists() else 'missing'}.")
+
+
+def _require_checksums(path: Path) -> None:
+    with reading(path), zipfile.ZipFile(path) as archive:
+        if archive.testzip() is not None:
+            raise InputError(f"{path} is damaged.")
 
 
 def _unstored_row(topic: dict[str, str], interval: Any, **others: Any) -> Result:

@@ -13,6 +13,7 @@ from toposom.comparison.labels import ABSENT, renamed
 from toposom.errors import InputError, listed
 from toposom.progress import progress
 from toposom.report.run import Run, open_run
+from toposom.run_folder import RunFolder, find_run_folders
 from toposom.run_record import UNNAMED_PRESETS, RunRecord, essentials, flattened
 
 LAYER, SHAPE = "layer", "map.fitted_shape"
@@ -129,11 +130,12 @@ def _models(
 def _find_runs(folders: Sequence[Path]) -> tuple[list[Run], dict[str, str]]:
     if missing := [folder for folder in folders if not folder.is_dir()]:
         raise InputError(f"There is no folder {listed(missing)}.")
-    paths = {p.parent.resolve(): p.parent for f in folders for p in natsorted(f.rglob("run.json"))}
+    paths = {p.resolve(): p for folder in folders for p in natsorted(find_run_folders(folder))}
     runs, problems = [], {}
     for path in progress(paths.values(), "Reading", "run"):
         try:
             run = open_run(path)
+            RunFolder(path).check_files(run.found)
         except InputError as error:
             problems[str(path)] = str(error)
             continue

@@ -45,6 +45,7 @@ def at_every_depth(run: Callable[..., object], config: DictConfig, job: HydraJob
             overrides=job.overrides | {"layer": layer},
             sweep=job.sweep or job.folder.name,
             sweep_values=job.sweep_values | {"layer": layers},
+            sweep_folder=job.sweep_folder or job.folder,
         )
         try:
             run(_plain(config), own)

@@ -101,9 +101,10 @@ class Recording(ExitStack):
 
     def begin(self, trainer: pl.Trainer, inputs: Inputs) -> bool:
         """Whether there is work to do. Refuses a folder that holds another run's results."""
-        earlier = self._twin() or self.folder.earlier_run(self.record)
+        earlier = self._twin() or self._earlier_run()
         if earlier and earlier.status == "complete":
-            self._show("This run is already complete.")
+            if self.leads:
+                self._show("This run is already complete.")
             return False
         self.record = record = replace(self.record, device=device_name(trainer))
         if not self.leads:
@@ -186,19 +187,45 @@ class Recording(ExitStack):
         sweep = self.job.sweep_folder
         return sweep and sweep / ".runs" / self.record.identity[:32]
 
+    @property
+    def _folder_in_sweep(self) -> Path | None:
+        """The folder in which the sweep has finished this run before, if it has."""
+        with suppress(OSError, ValueError):
+            if self._pointer:
+                return (self._pointer.parent / self._pointer.read_text("utf-8")).resolve()
+        return None
+
+    def _earlier_run(self) -> RunRecord | None:
+        """The record of the same run in this folder. A run with damaged files counts as none."""
+        if self.folder.has_lost_record and self._folder_in_sweep == self.folder.path.resolve():
+            damage: str | None = f"{self.folder.path} has no readable run.json."
+        else:
+            earlier = self.folder.earlier_run(self.record)
+            damage = self.folder.damage() if earlier and earlier.has_results else None
+            if damage is None:
+                return earlier
+        if self.leads:
+            notice(f"This run is made again: {damage}")
+        return None
+
     def _twin(self) -> RunRecord | None:
         """The same run, complete, under the name that it had when the sweep varied other keys."""
-        with suppress(OSError, InputError):
-            if self._pointer:
-                folder = RunFolder(
-                    (self._pointer.parent / self._pointer.read_text("utf-8")).resolve()
-                )
-                if (earlier := folder.earlier_run(self.record)) and earlier.status == "complete":
-                    self.folder, self._is_open = folder, False
-                    with suppress(OSError):  # Hydra has made it, and it may not be empty.
-                        self.job.folder.rmdir()
-                    return earlier
+        path = self._folder_in_sweep
+        if path is None or path == self.folder.path.resolve():
+            return None
+        folder = RunFolder(path)
+        with suppress(InputError):
+            earlier = folder.earlier_run(self.record)
+            if earlier and earlier.status == "complete" and not folder.damage():
+                self.folder, self._is_open = folder, False
+                self._remove_empty_folder()
+                return earlier
         return None
+
+    def _remove_empty_folder(self) -> None:
+        """Hydra makes a folder for every job, also for one that writes nothing."""
+        with suppress(OSError):
+            self.job.folder.rmdir()
 
     def _show(self, opening: str) -> None:
         report = self.folder.report

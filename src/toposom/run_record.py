@@ -58,7 +58,7 @@ class RunRecord:
     map_shape: list[int] | None = None
     sets: list[dict[str, Any]] = field(default_factory=list)
     verdicts: dict[str, str] = field(default_factory=dict)
-    logged: dict[str, float] = field(default_factory=dict)
+    logged: dict[str, float | None] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
     undefined: dict[str, str] = field(default_factory=dict)

@@ -46,8 +46,8 @@ class Column:
 
     def value(self, run: Run) -> float:
         """NaN where the run has none."""
-        if self.key in run.record.logged:
-            return run.record.logged[self.key]
+        if (logged := run.record.logged.get(self.key)) is not None:
+            return logged
         value = run.metrics.get(self.key) if self.row(run) or not self.topic.set else None
         return nan if value is None else value
 

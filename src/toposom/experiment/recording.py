@@ -146,7 +146,11 @@ class Recording(ExitStack):
         results = evaluation.results
         logged = {key: float(value) for key, value in trainer.callback_metrics.items()}
         logged |= {f"som/{k}": v for k, v in history.final_errors.items()} if history else {}
-        others = {k: v for k, v in logged.items() if k not in results.metrics and math.isfinite(v)}
+        others = {
+            key: value if math.isfinite(value) else None
+            for key, value in logged.items()
+            if key not in results.metrics
+        }
         if history and self.record.command == "train":
             self.folder.write_history(history.errors, evaluation.during_fit)
         record = replace(self.record, logged=others)
@@ -174,12 +178,16 @@ class Recording(ExitStack):
             )
 
     def objective(self, key: str | None) -> float | None:
-        """What a job returns to Hydra's sweeper: the metric `key`, or NaN if that is null."""
+        """What a job returns to Hydra's sweeper: the metric `key`, or None if that is null."""
         if key is None or not self.leads:
             return None
         found: Mapping[str, float | None] = self.folder.record().logged | self.folder.metrics()
         require_choice("optimized_metric", key, found)
-        return math.nan if (value := found[key]) is None else float(value)
+        if (value := found[key]) is None:
+            # Optuna counts None as one failed trial, whereas NaN would end its whole search.
+            notice(f"{key} is undefined in this run, so the job returns no objective.")
+            return None
+        return float(value)
 
     @property
     def _pointer(self) -> Path | None:

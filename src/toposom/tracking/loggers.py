@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pytorch_lightning as pl
 from PIL import Image
 from pytorch_lightning.loggers import TensorBoardLogger, WandbLogger
@@ -116,13 +117,13 @@ def log_media(logger: WandbLogger, media: Mapping[str, Any], numbers: Mapping[st
     """`media` are PNG files, HTML files and DataFrames."""
     import wandb
 
-    def wrapped(item: Any) -> Any:
+    def wrapped(key: str, item: Any) -> Any:
         if not isinstance(item, Path):
-            return wandb.Table(dataframe=item)
+            return _table(logger.experiment, key, item)
         return wandb.Html(item, inject=False) if item.suffix == ".html" else wandb.Image(str(item))
 
     with getattr(logger, "guarded", nullcontext)():
-        logger.log_metrics({key: wrapped(item) for key, item in media.items()} | {**numbers})
+        logger.log_metrics({key: wrapped(key, item) for key, item in media.items()} | {**numbers})
 
 
 def finish(loggers: Sequence[Any], succeeded: bool) -> str:
@@ -134,6 +135,17 @@ def finish(loggers: Sequence[Any], succeeded: bool) -> str:
     return " ".join(
         each.failure for each in loggers if isinstance(each, GuardedWandbLogger)
     ).strip()
+
+
+def _table(run: Any, key: str, rows: pd.DataFrame) -> Any:
+    import wandb
+
+    table = wandb.Table(dataframe=rows)
+    if run.offline:
+        # This stores it among the run's own files. W&B would otherwise make an artifact of it,
+        # which waits in the user's home folder and is lost when the run is synced from elsewhere.
+        table.bind_to_run(run, key, run.step)
+    return table
 
 
 def _dated(epoch: int | None) -> dict[str, int]:

@@ -4,7 +4,7 @@ import shutil
 import time
 import zipfile
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import pytorch_lightning as pl
 from pytorch_lightning.callbacks import ModelCheckpoint
@@ -37,6 +37,10 @@ class ResumeCheckpoint(ModelCheckpoint):
         if trainer.is_global_zero:
             shutil.rmtree(self.path.parent, ignore_errors=True)
 
+    def state_dict(self) -> dict[str, Any]:
+        """Nothing. ModelCheckpoint would write the path of the cache into every checkpoint."""
+        return {}
+
     def on_train_start(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         self._saved = time.monotonic()
         if trainer.current_epoch and trainer.is_global_zero:
@@ -58,11 +62,21 @@ class SaveMap(pl.Callback):
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._is_saving = False
 
     def on_train_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         cast(SOMModule, pl_module).measure_final_errors()
         # Lightning moves its file in from the temporary folder, which across disks is a copy.
         partial = self.path.with_name(f".{self.path.name}.partial")
+        self._is_saving = True
         trainer.save_checkpoint(partial, weights_only=False)
+        self._is_saving = False
         if trainer.is_global_zero:
             partial.replace(self.path)
+
+    def on_save_checkpoint(
+        self, trainer: pl.Trainer, pl_module: pl.LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        if self._is_saving:
+            # People share this file, and the states of callbacks hold paths of their machine.
+            checkpoint["callbacks"] = {}

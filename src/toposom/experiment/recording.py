@@ -82,9 +82,11 @@ class Recording(ExitStack):
 
     @property
     def for_checkpoint(self) -> dict[str, Any]:
+        """What map.ckpt records of the run. People share it, so it does not name the folder."""
         record = self.record
+        outputs = {group: record.config[group] for group in ("logger", "callbacks")}
         return {
-            "config": record.config,
+            "config": record.config | _relative_to(self.job.folder, outputs),
             "choices": record.choices,
             "images_digest": record.digests["images"],
         }
@@ -250,3 +252,12 @@ class Recording(ExitStack):
             failures = {"run": "stopped" if stopped else explained(error)}
             with suppress(OSError):  # The disk may be what failed.
                 self.folder.write_record(replace(self.record, status="failed", failures=failures))
+
+
+def _relative_to(folder: Path, setting: Any) -> Any:
+    """The setting, with every path into `folder` made relative to it."""
+    if isinstance(setting, dict):
+        return {key: _relative_to(folder, value) for key, value in setting.items()}
+    if isinstance(setting, str) and Path(setting).is_relative_to(folder):
+        return Path(setting).relative_to(folder).as_posix()
+    return setting

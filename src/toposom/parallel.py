@@ -1,5 +1,9 @@
 """The processes that share one piece of work."""
 
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -44,6 +48,26 @@ class Processes:
     def broadcast(self, value: T) -> T:
         """The first process's value, in every process."""
         return self.gather(value)[0]
+
+    @contextmanager
+    def waiting_for_first(self) -> Iterator[None]:
+        """No process leaves this block before the first does, however long that takes.
+
+        A barrier or a broadcast would give up after the group's timeout, usually 30 minutes.
+        """
+        if self.size == 1:
+            yield
+            return
+        # All processes are connected to this store. If the first dies, the others get an error.
+        store = dist.distributed_c10d._get_default_store()
+        key = self.broadcast(f"toposom/{uuid.uuid4().hex}")
+        try:
+            yield
+        finally:
+            if self.is_first:
+                store.set(key, "done")
+        while not store.check([key]):
+            time.sleep(0.1)
 
 
 ALONE = Processes()

@@ -52,6 +52,8 @@ class Recording(ExitStack):
             self.enter_context(self.folder.claimed())
             self._is_open = not self.folder.holds_results
             self.push(self._note_failure)
+        else:
+            self.callback(self._remove_empty_folder)
         return self
 
     def identify(
@@ -103,6 +105,11 @@ class Recording(ExitStack):
 
     def begin(self, trainer: pl.Trainer, inputs: Inputs) -> bool:
         """Whether there is work to do. Refuses a folder that holds another run's results."""
+        if self.leads != trainer.is_global_zero:
+            raise InputError(
+                f"Lightning gives this process rank {trainer.global_rank}, but its environment "
+                "variables say otherwise. Start it with srun or torchrun, or set NODE_RANK."
+            )
         earlier = self._twin() or self._earlier_run()
         if earlier and earlier.status == "complete":
             if self.leads:

@@ -57,7 +57,10 @@ class Devices:
     @property
     def is_follower(self) -> bool:
         """DDP's other processes run the same command, and must write nothing."""
-        return self.processes > 1 and rank_zero_only.rank != 0  # type: ignore[attr-defined]
+        # Until there is a Trainer, Lightning's own rank takes no account of NODE_RANK.
+        is_on_later_node = self.num_nodes > 1 and LightningEnvironment().node_rank() != 0
+        has_later_rank = rank_zero_only.rank != 0  # type: ignore[attr-defined]
+        return self.processes > 1 and (is_on_later_node or has_later_rank)
 
     def first_alone(self) -> dict[str, Any]:
         """The `trainer` of a Trainer on the first of these devices."""
@@ -147,9 +150,23 @@ def make_trainer(
         "inference_mode": False,  # Synthesis takes gradients.
     }
     try:
-        return pl.Trainer(**defaults | options, callbacks=callbacks, logger=loggers or False)
+        trainer = pl.Trainer(**defaults | options, callbacks=callbacks, logger=loggers or False)
     except (MisconfigurationException, TypeError, ValueError) as error:
         raise InputError(f"Check trainer: {first_line(error)}") from error
+    _check_launch(trainer)
+    return trainer
+
+
+def _check_launch(trainer: pl.Trainer) -> None:
+    """Refuses nodes that would never find each other, and so would wait for half an hour."""
+    environment = getattr(trainer.strategy, "cluster_environment", None)
+    if trainer.num_nodes == 1 or not isinstance(environment, LightningEnvironment):
+        return
+    if "MASTER_PORT" not in os.environ or trainer.node_rank >= trainer.num_nodes:
+        raise InputError(
+            f"With trainer.num_nodes={trainer.num_nodes}, set MASTER_ADDR, MASTER_PORT and "
+            f"NODE_RANK (0 to {trainer.num_nodes - 1}) on each node, or use srun or torchrun."
+        )
 
 
 @contextmanager

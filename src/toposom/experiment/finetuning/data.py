@@ -13,6 +13,7 @@ from toposom.arrays import Array, as_tensor
 from toposom.backbones.backbone import Backbone, Tap
 from toposom.errors import InputError
 from toposom.experiment.finetuning.task import Task
+from toposom.experiment.machines import require_shared_cache
 from toposom.features.extraction import CPU
 from toposom.features.loading import loaded_batches
 from toposom.features.sets import PendingFeatures, SetFeatures
@@ -72,6 +73,8 @@ class TuningData(pl.LightningDataModule):
         self.source = replace(cast(PendingFeatures, inputs.training), other_taps=others)
 
     def setup(self, stage: str) -> None:
+        assert self.trainer is not None
+        require_shared_cache(self.trainer)
         backbone = self.source.extractor.backbone
         self.frozen = self.features(backbone)
         self.task.require_known_classes(self.frozen[self.task.tap], backbone)

@@ -1,0 +1,43 @@
+"""What a Trainer's devices and nodes must offer."""
+
+import uuid
+
+import pytorch_lightning as pl
+
+from toposom.errors import InputError, listed
+from toposom.folders import cache_folder
+from toposom.parallel import Processes
+from toposom.storage import write_bytes
+
+
+def processes_of(trainer: pl.Trainer) -> Processes:
+    return Processes(trainer.global_rank, trainer.world_size)
+
+
+def require_supported_device(trainer: pl.Trainer) -> None:
+    """Refuses Apple's GPU, which a Trainer picks by default on a Mac."""
+    if trainer.strategy.root_device.type == "mps":
+        raise InputError(
+            "Fitting and measuring a map need float64, which Apple's GPU (MPS) lacks. "
+            'Use Trainer(accelerator="cpu").'
+        )
+
+
+def require_shared_cache(trainer: pl.Trainer) -> None:
+    """Refuses processes that do not see the first one's cache. Every process must call it."""
+    if trainer.world_size == 1:
+        return
+    processes = processes_of(trainer)
+    marker = cache_folder() / f".{processes.broadcast(uuid.uuid4().hex)}.shared"
+    if processes.is_first:
+        write_bytes(marker, b"")
+    trainer.strategy.barrier()
+    seen = processes.gather(marker.exists())
+    if processes.is_first:
+        marker.unlink()
+    if not all(seen):
+        ranks = listed(rank for rank, sees_it in enumerate(seen) if not sees_it)
+        raise InputError(
+            f"The process(es) of rank {ranks} cannot see the first one's cache. "
+            "On every node, set TOPOSOM_CACHE to the same folder on a shared disk."
+        )

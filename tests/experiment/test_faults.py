@@ -86,6 +86,23 @@ def test_the_other_rules_resume_exactly_in_a_new_folder(
     assert_same_as_unbroken(command, monkeypatch, overrides)
 
 
+def test_a_resumed_fit_keeps_the_scores_of_its_earlier_epochs(command, lab, monkeypatch):
+    overrides = [*settings(lab), "rule.epochs=6", "evaluation.every_n_epochs=2", "figures=false"]
+    target = "toposom.som.batch.BatchLearner.run_epoch"
+    original = pkgutil.resolve_name(target)
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            target, lambda self, epoch: original(self, epoch) if epoch < 3 else sys.exit(9)
+        )
+        assert command("train", *overrides, "hydra.run.dir=run") == 9
+    assert command("train", *overrides, "hydra.run.dir=run") == 0
+    assert [row["epoch"] for row in read_json("run/history.json") if "folder/red/p" in row] == [
+        2,
+        4,
+    ]
+    assert_same_as_unbroken(command, monkeypatch, overrides)
+
+
 @needs_signals
 def test_a_terminated_sweep_takes_its_workers_with_it(lab):
     slow = ["rule=online", "rule.epochs=100000", "seed=0,1", "hydra/launcher=parallel"]

@@ -1,5 +1,6 @@
 """From the batches of any DataLoader to the features that a rule learns from."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,30 @@ import torch
 
 from toposom.arrays import as_tensor
 from toposom.errors import InputError
+from toposom.experiment.machines import processes_of
 from toposom.model import CorticalMap
-from toposom.parallel import Processes
 from toposom.som.rows import feature_rows
+
+
+class WholeArray:
+    """A batch that stands for all (images, features) of a set, the same in every process.
+
+    DDP would copy a plain tensor to the GPU, however large it is. It leaves this token alone.
+    """
+
+    def __init__(self, features: torch.Tensor) -> None:
+        self.features = features
+
+    def __iter__(self) -> Iterator[torch.Tensor]:
+        """Lightning looks through a batch for its size when a callback logs a number."""
+        yield self.features
 
 
 def features_of(batch: Any, model: CorticalMap | None, device: torch.device) -> torch.Tensor:
     """(n, features) of a batch of features or images, with or without labels."""
-    values = batch[0] if isinstance(batch, list | tuple) else batch
+    values = _without_labels(batch)
+    if isinstance(values, WholeArray):
+        return values.features
     if not isinstance(values, torch.Tensor | np.ndarray):
         raise InputError(
             f"A batch must be a tensor or (tensor, labels), not a {type(values).__name__}."
@@ -33,10 +50,15 @@ def features_of(batch: Any, model: CorticalMap | None, device: torch.device) -> 
     return model.to(device).features(images).float()
 
 
-def epoch_features(batches: list[torch.Tensor], trainer: pl.Trainer) -> torch.Tensor:
-    """All of an epoch's features, in every process. One large batch is not copied."""
-    own = batches[0] if len(batches) == 1 else torch.cat(batches)
-    whole = getattr(trainer.datamodule, "features", None)  # type: ignore[attr-defined]
-    if trainer.world_size == 1 or (isinstance(whole, torch.Tensor) and own.is_set_to(whole)):
+def epoch_features(
+    features: list[torch.Tensor], last_batch: Any, trainer: pl.Trainer
+) -> torch.Tensor:
+    """All of an epoch's features, from those of this process's batches. One batch is not copied."""
+    own = features[0] if len(features) == 1 else torch.cat(features)
+    if trainer.world_size == 1 or isinstance(_without_labels(last_batch), WholeArray):
         return own
-    return torch.cat(Processes(trainer.global_rank, trainer.world_size).gather(own.cpu()))
+    return torch.cat(processes_of(trainer).gather(own.cpu()))
+
+
+def _without_labels(batch: Any) -> Any:
+    return batch[0] if isinstance(batch, list | tuple) else batch

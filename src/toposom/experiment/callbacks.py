@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,11 @@ from toposom.config.presets import preset_analyses
 from toposom.config.settings import EvaluationSettings
 from toposom.data.image_set import ImageSet
 from toposom.errors import InputError
+from toposom.experiment.machines import processes_of, require_shared_cache, require_supported_device
 from toposom.experiment.module import SOMModule
 from toposom.features.extraction import Extractor
 from toposom.features.sets import PendingFeatures, SetFeatures
 from toposom.inputs.run_inputs import grid_taps
-from toposom.parallel import Processes
 from toposom.report.figures import FigureFile, draw_figures, standard_plots
 from toposom.report.scorecard import scorecard
 from toposom.results import Results
@@ -33,6 +34,9 @@ class Evaluation(pl.Callback):
     ModelCheckpoint can monitor them. Unless `every_n_epochs` is 1, give EarlyStopping
     `strict=False`.
 
+    For a map that `train.py` fitted, stimuli are shown with that run's settings, as `evaluate.py`
+    shows them.
+
     Args:
         stimuli: From `toposom.stimulus_set`. Sets of images pass through the module's backbone.
             By default, the `stimuli` of the Trainer's datamodule.
@@ -40,7 +44,7 @@ class Evaluation(pl.Callback):
         every_n_epochs: Also run those marked `during_fit` this often.
         permutations: Behind each p-value.
         bootstrap: Resamples behind each interval.
-        seed: For both.
+        seed: For both. By default that of the run that fitted the map, or else 0.
         folder: Where to draw the figures, which loggers that take images also get.
         figures: False draws only the plots that your own analyses return.
 
@@ -60,7 +64,7 @@ class Evaluation(pl.Callback):
         every_n_epochs: int | None = None,
         permutations: int = 1000,
         bootstrap: int = 500,
-        seed: int = 0,
+        seed: int | None = None,
         folder: str | Path | None = None,
         figures: bool = True,
     ) -> None:
@@ -69,10 +73,10 @@ class Evaluation(pl.Callback):
         self.given = [stimuli] if isinstance(stimuli, ImageSet | SetFeatures) else list(stimuli)
         self.seed, self.folder = seed, Path(folder) if folder else None
         self.draws = figures
-        names = [
+        self._set_names = [
             (each.images if isinstance(each, SetFeatures) else each).name for each in self.given
         ]
-        self.analyses = _resolved(analyses, names)
+        self.analyses = _resolved(analyses, self._set_names)
         self.stimuli: dict[str, SetFeatures] = {}
         self.has_run = False
         self.results, self.outcome = Results([]), Outcome()
@@ -84,13 +88,35 @@ class Evaluation(pl.Callback):
             raise InputError(
                 "Evaluation measures a SOMModule. For another sheet, use toposom.evaluate."
             )
-        processes, device = (
-            Processes(trainer.global_rank, trainer.world_size),
-            trainer.strategy.root_device,
+        require_supported_device(trainer)
+        self.stimuli = getattr(trainer.datamodule, "stimuli", {})  # type: ignore[attr-defined]
+        # Images are only checked here, since Lightning loads `ckpt_path` after this hook.
+        image_sets = [given for given in self.given if isinstance(given, ImageSet)]
+        for images in image_sets:
+            pending = self._pending(images, pl_module)
+            pending.extractor.check([pending.request])
+        if image_sets:
+            require_shared_cache(trainer)
+
+    @property
+    def state_key(self) -> str:
+        """Tells the Evaluations of one Trainer apart in a checkpoint."""
+        return self._generate_state_key(
+            stimuli=self._set_names,
+            analyses=[analysis.name for analysis in self.analyses],
+            seed=self.seed,
+            **asdict(self.settings),
         )
-        own = [self._pending(each, pl_module).extract(device, processes) for each in self.given]
-        brought = getattr(trainer.datamodule, "stimuli", {})  # type: ignore[attr-defined]
-        self.stimuli = {each.images.name: each for each in own} or brought
+
+    def state_dict(self) -> dict[str, Any]:
+        """What the evaluations during the fit found, which a resumed fit does not repeat."""
+        if not self.during_fit:
+            return {}
+        return {"during_fit": self.during_fit, "failures": self.outcome.failures}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.during_fit = state_dict["during_fit"]
+        self.outcome.failures |= state_dict.get("failures", {})
 
     def on_train_epoch_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         done, every = trainer.current_epoch + 1, self.settings.every_n_epochs
@@ -128,14 +154,21 @@ class Evaluation(pl.Callback):
         with self.outcome.attempt("figures") if self.figures else nullcontext():
             log_figures(trainer, self.figures, epoch)
 
-    def _pending(self, given: ImageSet | SetFeatures, module: Any) -> PendingFeatures | SetFeatures:
-        if isinstance(given, SetFeatures):
-            return given
+    def _pending(self, images: ImageSet, module: Any) -> PendingFeatures:
         if (model := getattr(module, "model", None)) is None:
-            raise InputError(f"{given.name} is a set of images, so the module needs a backbone.")
-        backbone = model.backbone
-        grids = grid_taps(given, backbone, backbone.spec.spatial_layers, self.analyses)
-        return PendingFeatures(given, Extractor(backbone), model.tap, grids)
+            raise InputError(f"{images.name} is a set of images, so the module needs a backbone.")
+        backbone, config = model.backbone, _run_config(module)
+        precision = config.get("features", {}).get("precision", "float32")
+        layers = config.get("backbone", {}).get("spatial_layers") or backbone.spec.spatial_layers
+        grids = grid_taps(images, backbone, layers, self.analyses)
+        extractor = Extractor(backbone, precision)
+        return PendingFeatures(images, extractor, model.tap, grids, normalize=model.normalize)
+
+    def _extracted(self, trainer: pl.Trainer) -> dict[str, SetFeatures]:
+        """The given stimuli's features. After the first time, they come from the cache."""
+        module, device = trainer.lightning_module, trainer.strategy.root_device
+        sets = [self._pending(s, module) if isinstance(s, ImageSet) else s for s in self.given]
+        return {s.images.name: s.extract(device, processes_of(trainer)) for s in sets}
 
     def _evaluate(
         self,
@@ -145,31 +178,44 @@ class Evaluation(pl.Callback):
         epoch: int | None,
         logged: bool = True,
     ) -> None:
-        if trainer.is_global_zero:
-            evidence = Evidence(
-                self.stimuli,
-                trainer.lightning_module.available(self.stimuli),  # type: ignore[operator]
-                getattr(trainer.datamodule, "training", None),  # type: ignore[attr-defined]
-                trainer.strategy.root_device,
-                self.seed,
-                self.settings.permutations,
-                self.settings.bootstrap,
-            )
-            findings = run_analyses(analyses, evidence, self.outcome)
-            self.results = results_of(findings, evidence)
-            self.figures = []
-            if folder:
-                with self.outcome.attempt("figures"):
-                    # A user's own plots cannot be drawn later, so they always are.
-                    plots = [*(standard_plots(self.results) if self.draws else []), *findings.plots]
-                    self.figures = draw_figures(plots, folder)
-            if logged:
-                self.send(trainer, epoch)
+        # `Trainer.test` turns inference mode on, but synthesis takes gradients.
+        with torch.inference_mode(False):
+            self.stimuli = self._extracted(trainer) or self.stimuli
+            with processes_of(trainer).waiting_for_first():
+                if trainer.is_global_zero:
+                    self._measure(trainer, analyses, folder)
+                    if logged:
+                        self.send(trainer, epoch)
         self.has_run = True
         metrics = trainer.strategy.broadcast(self.results.metrics)
         trainer.callback_metrics.update(
             {key: torch.tensor(torch.nan if v is None else v) for key, v in metrics.items()}
         )
+
+    def _measure(self, trainer: pl.Trainer, analyses: list[Analysis], folder: Path | None) -> None:
+        module = trainer.lightning_module
+        evidence = Evidence(
+            self.stimuli,
+            module.available(self.stimuli),  # type: ignore[operator]
+            getattr(trainer.datamodule, "training", None),  # type: ignore[attr-defined]
+            trainer.strategy.root_device,
+            _run_config(module).get("seed", 0) if self.seed is None else self.seed,
+            self.settings.permutations,
+            self.settings.bootstrap,
+        )
+        findings = run_analyses(analyses, evidence, self.outcome)
+        self.results = results_of(findings, evidence)
+        self.figures = []
+        if folder:
+            with self.outcome.attempt("figures"):
+                # A user's own plots cannot be drawn later, so they always are.
+                plots = [*(standard_plots(self.results) if self.draws else []), *findings.plots]
+                self.figures = draw_figures(plots, folder)
+
+
+def _run_config(module: pl.LightningModule) -> Mapping[str, Any]:
+    """The config of the command that fitted the module's map. It is empty if none did."""
+    return getattr(module, "run_record", {}).get("config", {})
 
 
 def _resolved(analyses: Any, sets: list[str]) -> list[Analysis]:

@@ -2,15 +2,15 @@
 
 from collections import UserList
 from collections.abc import Iterable
-from typing import Any
 
 import pytorch_lightning as pl
 import torch
 
 from toposom.arrays import Values, as_tensor
+from toposom.experiment.batches import WholeArray
+from toposom.experiment.machines import processes_of, require_shared_cache
 from toposom.features.sets import PendingFeatures, SetFeatures
 from toposom.inputs.run_inputs import Inputs
-from toposom.parallel import Processes
 from toposom.som.rows import feature_rows
 
 
@@ -27,27 +27,27 @@ class FeatureData(pl.LightningDataModule):
         self.features = feature_rows(as_tensor(features))
         self.validation = None if validation is None else feature_rows(as_tensor(validation))
 
-    # Lightning would take a plain list for several dataloaders.
-    def train_dataloader(self) -> Iterable[torch.Tensor]:
-        device = self._device
-        if device.type == "cuda" and self.features.nbytes < torch.cuda.mem_get_info(device)[0] / 2:
-            self.features = self.features.to(device)
-        return UserList([self.features])
+    def train_dataloader(self) -> Iterable[WholeArray]:
+        if self._fits_on_gpu():  # Otherwise the rules stream the features to it, block by block.
+            self.features = self.features.to(self._device)
+        return _loader(self.features)
 
-    def val_dataloader(self) -> Iterable[torch.Tensor]:
+    def val_dataloader(self) -> Iterable[WholeArray]:
         # Lightning warns of an empty list, but not of an empty iterator.
-        return iter(()) if self.validation is None else UserList([self.validation])
+        return iter(()) if self.validation is None else _loader(self.validation)
 
-    def test_dataloader(self) -> Iterable[torch.Tensor]:
-        return UserList([self.features])
+    def test_dataloader(self) -> Iterable[WholeArray]:
+        return _loader(self.features)
 
-    def transfer_batch_to_device(
-        self, batch: Any, device: torch.device, dataloader_idx: int
-    ) -> Any:
-        return batch  # The rules stream features that do not fit there.
+    def predict_dataloader(self) -> Iterable[WholeArray]:
+        return _loader(self.features)
 
-    def predict_dataloader(self) -> Iterable[torch.Tensor]:
-        return UserList([self.features])
+    def _fits_on_gpu(self) -> bool:
+        """Whether every process's GPU has room for the features, so that all do the same."""
+        if self.trainer is None or self._device.type != "cuda":
+            return False
+        free, _ = torch.cuda.mem_get_info(self._device)
+        return self.trainer.strategy.reduce_boolean_decision(self.features.nbytes < free / 2)
 
     @property
     def _device(self) -> torch.device:
@@ -69,10 +69,8 @@ class ExtractedData(FeatureData):
 
     def setup(self, stage: str) -> None:
         assert self.trainer is not None
-        processes, source = (
-            Processes(self.trainer.global_rank, self.trainer.world_size),
-            self.inputs.training,
-        )
+        require_shared_cache(self.trainer)
+        processes, source = processes_of(self.trainer), self.inputs.training
         if isinstance(source, PendingFeatures):
             self.training = source.extract(self._device, processes)
             source = self.training.features
@@ -86,7 +84,12 @@ class ExtractedData(FeatureData):
             self.validation = self.features[torch.from_numpy(held)] if held.any() else None
             self.features = self.features[torch.from_numpy(self.inputs.training_rows(held))]
 
-    def test_dataloader(self) -> Iterable[torch.Tensor]:
+    def test_dataloader(self) -> Iterable[WholeArray]:
         found = (each.features for each in self.stimuli.values())
         # An empty batch where there are none, or Lightning would skip the callbacks too.
-        return UserList([as_tensor(each) for each in found if each is not None] or [self.features])
+        return _loader(*[as_tensor(each) for each in found if each is not None] or [self.features])
+
+
+def _loader(*arrays: torch.Tensor) -> Iterable[WholeArray]:
+    # Lightning would take a plain list for several dataloaders.
+    return UserList([WholeArray(features) for features in arrays])

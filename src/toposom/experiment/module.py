@@ -1,11 +1,13 @@
 """The self-organizing map as a LightningModule."""
 
+from collections import UserList
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, cast
 
 import pytorch_lightning as pl
 import torch
+from pytorch_lightning.utilities import move_data_to_device
 from torch import nn
 
 from toposom.analyses.evidence import Need
@@ -14,6 +16,8 @@ from toposom.backbones.source import Source
 from toposom.checkpoint import SavedMap
 from toposom.errors import InputError
 from toposom.experiment.batches import epoch_features, features_of
+from toposom.experiment.epoch_seeds import draw_seeds, seed_epoch
+from toposom.experiment.machines import require_supported_device
 from toposom.experiment.schedule import make_resumable, scheduled
 from toposom.features.sets import SetFeatures
 from toposom.inputs.foreign import without_dead_units
@@ -82,6 +86,7 @@ class SOMModule(pl.LightningModule):
         self._source = None if backbone is None else Source.of(backbone, layer, pool, preprocessing)
         self._batches: list[torch.Tensor] = []
         self._bar: Any = None
+        self._loader_seeds: dict[str, int] = {}
         self._recorded: Mapping[str, Any] | None = None
         # Plain values, so that a checkpoint opens without running code.
         given = {key: getattr(self.rule, key) for key in rule_settings or {}}
@@ -113,7 +118,9 @@ class SOMModule(pl.LightningModule):
         normalize = SavedMap(self.codebook, run=self.run_record).normalize
         if self._source is None:
             return None
-        return CorticalMap(self._source.backbone, self._source.tap, self.codebook, normalize)
+        # The backbone is no submodule, so it does not move with the module by itself.
+        backbone = self._source.backbone.to(self.codebook.weight.device)
+        return CorticalMap(backbone, self._source.tap, self.codebook, normalize)
 
     def available(self, stimuli: Mapping[str, SetFeatures]) -> dict[Need, Any]:
         """What analyses may use."""
@@ -128,6 +135,9 @@ class SOMModule(pl.LightningModule):
     def scheduled(self, trainer: pl.Trainer) -> Rule:
         """The rule as this Trainer will run it. Refuses a Trainer that cannot."""
         return scheduled(*self._asked, trainer)
+
+    def setup(self, stage: str) -> None:
+        require_supported_device(self.trainer)
 
     def configure_optimizers(self) -> RuleOptimizer:
         self.rule = self.scheduled(self.trainer)
@@ -145,11 +155,19 @@ class SOMModule(pl.LightningModule):
         hidden = bool(self.trainer.progress_bar_callback) or not self.trainer.is_global_zero
         epochs = {"total": self.rule.total_epochs, "initial": self.current_epoch}
         self._bar = progress(None, "Fitting the map", "epoch", disable=hidden, **epochs)
+        if isinstance(loaders, UserList):  # FeatureData's, which draws no random numbers.
+            self._loader_seeds = {}
+        elif not (self.trainer.fit_loop.is_resuming and self._loader_seeds):
+            self._loader_seeds = draw_seeds(self.trainer)
+        self._seed_loader()  # A resumed fit may go on without calling on_train_epoch_start.
+
+    def on_train_epoch_start(self) -> None:
+        self._seed_loader()
 
     def training_step(self, batch: Any, batch_idx: int) -> None:
         self._batches.append(features_of(batch, self.model, self.device).detach())
         if self.trainer.is_last_batch or batch_idx + 1 == self.trainer.num_training_batches:
-            features, self._batches = epoch_features(self._batches, self.trainer), []
+            features, self._batches = epoch_features(self._batches, batch, self.trainer), []
             self._run_epoch(features)
 
     def validation_step(self, batch: Any, batch_idx: int, dataloader_idx: int = 0) -> None:
@@ -177,13 +195,18 @@ class SOMModule(pl.LightningModule):
         backbone = self._source.record if self._source else self._recorded
         SavedMap(self.codebook, self.history, backbone, self.run_record).write_into(checkpoint)
         checkpoint["saved_in_mid_epoch"] = bool(self._batches)
+        checkpoint["loader_seeds"] = self._loader_seeds
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         if "course" in checkpoint:
             raise InputError("This checkpoint is of an epoch of fine-tuning. Use toposom.load.")
+        if "toposom" in checkpoint:
+            # Whatever `map_location` says, the backbone is built and checked on the CPU.
+            checkpoint["toposom"] = move_data_to_device(checkpoint["toposom"], "cpu")
         self._adopt(SavedMap.found_in(checkpoint, self.settings.readout))
         if self._trainer and self._trainer.state.fn == "fit":
             make_resumable(checkpoint, self.hparams)
+            self._loader_seeds = checkpoint.get("loader_seeds", {})
 
     def load_state_dict(self, state_dict: Mapping[str, Any], *others: Any, **options: Any) -> Any:
         """As for any module. One that has no map yet needs its `shape`."""
@@ -202,6 +225,10 @@ class SOMModule(pl.LightningModule):
             self._source = self._source.as_in(saved.backbone)
         self.codebook, self.history, self._recorded = saved.codebook, saved.history, saved.backbone
         self.run_record = self.run_record or saved.run
+
+    def _seed_loader(self) -> None:
+        if self._loader_seeds and (epoch := self._optimizer.epochs_done):
+            seed_epoch(self.trainer, self._loader_seeds, epoch)
 
     @property
     def _optimizer(self) -> RuleOptimizer:

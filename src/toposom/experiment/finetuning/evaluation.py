@@ -1,6 +1,6 @@
 """Following the motifs while the features change."""
 
-from typing import Any, cast
+from typing import cast
 
 import pytorch_lightning as pl
 
@@ -19,9 +19,3 @@ class TuningEvaluation(Evaluation):
 
     def on_train_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         """The run's results are those of a map that is fitted afterwards."""
-
-    def state_dict(self) -> dict[str, Any]:
-        return {"during_fit": self.during_fit}
-
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self.during_fit = state_dict["during_fit"]

@@ -52,6 +52,8 @@ class Recording(ExitStack):
             self.enter_context(self.folder.claimed())
             self._is_open = not self.folder.holds_results
             self.push(self._note_failure)
+        else:
+            self.callback(self._remove_empty_folder)
         return self
 
     def identify(
@@ -84,9 +86,11 @@ class Recording(ExitStack):
 
     @property
     def for_checkpoint(self) -> dict[str, Any]:
+        """What map.ckpt records of the run. People share it, so it does not name the folder."""
         record = self.record
+        outputs = {group: record.config[group] for group in ("logger", "callbacks")}
         return {
-            "config": record.config,
+            "config": record.config | _relative_to(self.job.folder, outputs),
             "choices": record.choices,
             "images_digest": record.digests["images"],
         }
@@ -103,9 +107,15 @@ class Recording(ExitStack):
 
     def begin(self, trainer: pl.Trainer, inputs: Inputs) -> bool:
         """Whether there is work to do. Refuses a folder that holds another run's results."""
-        earlier = self._twin() or self.folder.earlier_run(self.record)
+        if self.leads != trainer.is_global_zero:
+            raise InputError(
+                f"Lightning gives this process rank {trainer.global_rank}, but its environment "
+                "variables say otherwise. Start it with srun or torchrun, or set NODE_RANK."
+            )
+        earlier = self._twin() or self._earlier_run()
         if earlier and earlier.status == "complete":
-            self._show("This run is already complete.")
+            if self.leads:
+                self._show("This run is already complete.")
             return False
         self.record = record = replace(self.record, device=device_name(trainer))
         if not self.leads:
@@ -147,7 +157,11 @@ class Recording(ExitStack):
         results = evaluation.results
         logged = {key: float(value) for key, value in trainer.callback_metrics.items()}
         logged |= {f"som/{k}": v for k, v in history.final_errors.items()} if history else {}
-        others = {k: v for k, v in logged.items() if k not in results.metrics and math.isfinite(v)}
+        others = {
+            key: value if math.isfinite(value) else None
+            for key, value in logged.items()
+            if key not in results.metrics
+        }
         if history and self.record.command == "train":
             self.folder.write_history(history.errors, evaluation.during_fit)
         record = replace(self.record, logged=others)
@@ -175,12 +189,16 @@ class Recording(ExitStack):
             )
 
     def objective(self, key: str | None) -> float | None:
-        """What a job returns to Hydra's sweeper: the metric `key`, or NaN if that is null."""
+        """What a job returns to Hydra's sweeper: the metric `key`, or None if that is null."""
         if key is None or not self.leads:
             return None
         found: Mapping[str, float | None] = self.folder.record().logged | self.folder.metrics()
         require_choice("optimized_metric", key, found)
-        return math.nan if (value := found[key]) is None else float(value)
+        if (value := found[key]) is None:
+            # Optuna counts None as one failed trial, whereas NaN would end its whole search.
+            notice(f"{key} is undefined in this run, so the job returns no objective.")
+            return None
+        return float(value)
 
     @property
     def _pointer(self) -> Path | None:
@@ -188,19 +206,45 @@ class Recording(ExitStack):
         sweep = self.job.sweep_folder
         return sweep and sweep / ".runs" / self.record.identity[:32]
 
+    @property
+    def _folder_in_sweep(self) -> Path | None:
+        """The folder in which the sweep has finished this run before, if it has."""
+        with suppress(OSError, ValueError):
+            if self._pointer:
+                return (self._pointer.parent / self._pointer.read_text("utf-8")).resolve()
+        return None
+
+    def _earlier_run(self) -> RunRecord | None:
+        """The record of the same run in this folder. A run with damaged files counts as none."""
+        if self.folder.has_lost_record and self._folder_in_sweep == self.folder.path.resolve():
+            damage: str | None = f"{self.folder.path} has no readable run.json."
+        else:
+            earlier = self.folder.earlier_run(self.record)
+            damage = self.folder.damage() if earlier and earlier.has_results else None
+            if damage is None:
+                return earlier
+        if self.leads:
+            notice(f"This run is made again: {damage}")
+        return None
+
     def _twin(self) -> RunRecord | None:
         """The same run, complete, under the name that it had when the sweep varied other keys."""
-        with suppress(OSError, InputError):
-            if self._pointer:
-                folder = RunFolder(
-                    (self._pointer.parent / self._pointer.read_text("utf-8")).resolve()
-                )
-                if (earlier := folder.earlier_run(self.record)) and earlier.status == "complete":
-                    self.folder, self._is_open = folder, False
-                    with suppress(OSError):  # Hydra has made it, and it may not be empty.
-                        self.job.folder.rmdir()
-                    return earlier
+        path = self._folder_in_sweep
+        if path is None or path == self.folder.path.resolve():
+            return None
+        folder = RunFolder(path)
+        with suppress(InputError):
+            earlier = folder.earlier_run(self.record)
+            if earlier and earlier.status == "complete" and not folder.damage():
+                self.folder, self._is_open = folder, False
+                self._remove_empty_folder()
+                return earlier
         return None
+
+    def _remove_empty_folder(self) -> None:
+        """Hydra makes a folder for every job, also for one that writes nothing."""
+        with suppress(OSError):
+            self.job.folder.rmdir()
 
     def _show(self, opening: str) -> None:
         report = self.folder.report
@@ -217,3 +261,12 @@ class Recording(ExitStack):
             failures = {"run": "stopped" if stopped else explained(error)}
             with suppress(OSError):  # The disk may be what failed.
                 self.folder.write_record(replace(self.record, status="failed", failures=failures))
+
+
+def _relative_to(folder: Path, setting: Any) -> Any:
+    """The setting, with every path into `folder` made relative to it."""
+    if isinstance(setting, dict):
+        return {key: _relative_to(folder, value) for key, value in setting.items()}
+    if isinstance(setting, str) and Path(setting).is_relative_to(folder):
+        return Path(setting).relative_to(folder).as_posix()
+    return setting

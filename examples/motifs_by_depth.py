@@ -1,6 +1,8 @@
 """From a sweep with layer=all to a table: at which depths does each motif replicate?
 
 python examples/motifs_by_depth.py SWEEP_FOLDER
+
+With --shares after the folder, it gives the share of each network's maps that have the motif.
 """
 
 import json
@@ -34,4 +36,7 @@ def spans(motif: pd.Series) -> str:
     return ", ".join("–".join(dict.fromkeys([each[0], each[-1]])) for each in depths)
 
 
-print(in_most_seeds.groupby("network").agg(spans).to_csv())
+if "--shares" in sys.argv:
+    print(found.groupby("network").mean().round(3).to_csv())
+else:
+    print(in_most_seeds.groupby("network").agg(spans).to_csv())

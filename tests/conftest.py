@@ -50,7 +50,7 @@ def _own_folders(tmp_path, monkeypatch):
 @pytest.fixture
 def published(monkeypatch):
     """The folder of the published sets."""
-    if not all((PUBLISHED / name).is_dir() for name in CATALOG):
+    if not all((PUBLISHED / name).is_dir() for name in CATALOG.keys() - {"floc_full"}):
         pytest.skip("TOPOSOM_DATA does not hold the published sets")
     monkeypatch.setenv("TOPOSOM_DATA", str(PUBLISHED))
     return PUBLISHED

@@ -12,7 +12,7 @@ from support import ROOT
 from toposom.data.image_set import Contrast, ImageSet
 from toposom.results import Result, Results, Topic
 from toposom.run_folder import RunFolder
-from toposom.run_record import flattened
+from toposom.run_record import FORMAT_VERSION, flattened
 from toposom.sheet import Sheet
 
 ORIGINAL = RunFolder(ROOT / "tests/fixtures/run_v1")
@@ -37,7 +37,7 @@ def write_run(name, results, swept=(), depth=None, digests=(), **settings):
     folder.write_record(
         replace(
             record,
-            format_version=2,
+            format_version=FORMAT_VERSION,
             config=config,
             swept={key: str(flattened(config)[key]) for key in swept},
             map_shape=results.sheet and results.sheet.shape,

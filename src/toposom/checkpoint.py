@@ -14,7 +14,7 @@ from toposom.som.history import FitHistory
 
 FORMAT_VERSION = 3
 RUN_KEYS = ("config", "choices", "images_digest")
-_OWN_KEYS = ("format_version", "shape", "readout", "trace", "learner", *RUN_KEYS)
+_OWN_KEYS = ("format_version", "shape", "readout", "scaling", "trace", "learner", *RUN_KEYS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +24,12 @@ class SavedMap:
     Attributes:
         backbone: What `describe_backbone` gave, unless the map was fitted to features alone.
         run: The RUN_KEYS of the command that trained it. A record: nothing is built from it.
-        scaling: The setting that the codebook's factors came from. Formats 1 and 2 have `none`.
     """
 
     codebook: Codebook
     history: FitHistory | None = None
     backbone: Mapping[str, Any] | None = None
     run: Mapping[str, Any] = field(default_factory=dict)
-    scaling: str = "none"
 
     @property
     def normalize(self) -> bool:
@@ -44,6 +42,7 @@ class SavedMap:
             "format_version": FORMAT_VERSION,
             "shape": list(self.codebook.grid.shape),
             "readout": self.codebook.readout,
+            "scaling": self.codebook.scaling,
             "trace": asdict(self.history) if self.history else None,
             **(self.backbone or {}),
             **self.run,
@@ -61,13 +60,14 @@ class SavedMap:
                 raise InputError(
                     "it was saved before the end of the first epoch, and holds no map."
                 )
-            scale = state.get("codebook.scale")
+            grid, readout = Grid(*saved["shape"]), readout or saved["readout"]
+            # The maps of formats 1 and 2 scaled nothing.
+            scale, scaling = state.get("codebook.scale"), saved.get("scaling", "none")
             return cls(
-                Codebook(Grid(*saved["shape"]), weight, mean, readout or saved["readout"], scale),
+                Codebook(grid, weight, mean, readout, scale, scaling),
                 FitHistory(**saved["trace"]) if saved["trace"] else None,
                 {key: value for key, value in saved.items() if key not in _OWN_KEYS} or None,
                 {key: saved[key] for key in RUN_KEYS if key in saved},
-                checkpoint.get("hyper_parameters", {}).get("scale", "none"),
             )
         except (KeyError, TypeError, IndexError) as error:
             raise InputError(

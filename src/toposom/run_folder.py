@@ -18,7 +18,7 @@ from toposom.data.image_set import ImageSet
 from toposom.data.stored import stored_set, unstored_set
 from toposom.errors import InputError, reading
 from toposom.folders import cache_folder
-from toposom.migration import rows_of_format_1
+from toposom.migration import rows_of_format_1, with_interval_label
 from toposom.results import Result, Results, Topic
 from toposom.run_record import FORMAT_VERSION, RunRecord
 from toposom.sheet import Sheet
@@ -149,6 +149,8 @@ class RunFolder:
             content = json.loads(path.read_bytes())
             rows = [_unstored_row(**row) for row in content["rows"]]
             sets = {name: unstored_set(name, each) for name, each in content["sets"].items()}
+        if record.format_version == 2:
+            rows = [with_interval_label(row) for row in rows]
         if "sheet/live" not in arrays:
             return Results(rows, arrays, None, sets)
         sheet = Sheet(

@@ -88,6 +88,34 @@ def test_spatial_rsa_alone_is_ranked_and_drawn(capsys):
     assert "center bias (ρ) IT (scans) a early 0.10 [0.09, 0.11]" in page_text()
 
 
+def test_a_fine_tuned_model_is_ranked_and_shown_on_all_its_seeds():
+    noise = np.random.default_rng(0).normal(0, 0.001, 8)
+    for name, seeds in {"a": (0.4, 0.1, 0.1), "b": (0.3, 0.3, 0.3)}.items():
+        for seed, rho in enumerate(seeds):
+            results = fmri_results({"late": rho + noise}, "spatial_rsa")
+            settings = {"backbone": {"name": name}, "seed": seed, "finetune": {"weight": 1}}
+            write_run(f"{name}{seed}", results, ["backbone.name", "seed"], **settings)
+    main(["compare", "sweep"])
+    ranked = [(row["model"], round(float(row["value"]), 2)) for row in table("ranking")]
+    assert ranked == [("b", 0.3), ("a", 0.2)]
+    assert "IT (scans) a late 0.20" in page_text()
+
+
+@pytest.mark.parametrize(("same_images_matter", "differ"), [(True, True), (False, False)])
+def test_a_difference_in_rho_is_tested_over_images_too(same_images_matter, differ):
+    random = np.random.default_rng(0)
+    effects = random.normal(0, 0.1 / 50**0.5, (2, 50, 1)).repeat(8, 2)
+    for number, name in enumerate("ab"):
+        results = fmri_results(0.3 - 0.1 * number + random.normal(0, 0.01, 8))
+        own = effects[0 if same_images_matter else number]
+        results.arrays["searchlight/scans/IT/rho_map_image_effects"] = own
+        write_run(name, results, ["backbone.name"], backbone={"name": name})
+    main(["compare", "sweep"])
+    (pair,) = table("differences")
+    assert (float(pair["p"]) <= 0.05, pair["paired over"]) == (differ, "images and subjects")
+    assert all(float(row["high"]) - float(row["low"]) > 0.25 for row in table("ranking"))
+
+
 def test_a_users_contrast_is_tested_and_not_called_brain_like(capsys):
     random = np.random.default_rng(0)
     for readout, effect in {"dot": 4, "cosine": 0}.items():

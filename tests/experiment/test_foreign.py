@@ -56,7 +56,12 @@ def test_a_file_needs_no_images_and_python_gives_the_same(command):
     np.savez("model.npz", **saved())
     assert (
         command(
-            "evaluate", "responses=model.npz", *QUICK, "wandb.mode=disabled", "hydra.run.dir=run"
+            "evaluate",
+            "responses=model.npz",
+            *QUICK,
+            "wandb.mode=disabled",
+            "hydra.run.dir=run",
+            "trainer.accelerator=cpu",
         )
         == 0
     )

@@ -62,7 +62,12 @@ def test_train_gives_fit_maps_weights(command, lab, rule, settings):
         "images=features",
         "images.path=x.npy",
     ]
-    overrides += [f"rule={rule}", *(f"rule.{k}={v}" for k, v in settings.items()), "map.units=12"]
+    overrides += [
+        "trainer.accelerator=cpu",
+        f"rule={rule}",
+        *(f"rule.{k}={v}" for k, v in settings.items()),
+        "map.units=12",
+    ]
     assert (
         command("train", *overrides, *lab.stimuli(analyses="atlas"), "seed=3", "hydra.run.dir=run")
         == 0
@@ -169,7 +174,10 @@ def test_synthesized_images_beat_the_best_training_image(command, lab):
         ("pool=cls", "Leave out pool"),
         ("analyses=geometry analyses.geometry.stimuli=foldr", "Did you mean folder"),
         ("wandb.mode=onlin", "Did you mean online"),
-        ("trainer.devices=2 rule=online", "rule=batch or trainer.devices=1"),
+        (
+            "trainer.devices=2 trainer.accelerator=cpu rule=online",
+            "rule=batch or trainer.devices=1",
+        ),
         ("+images.path=nan.npy", "NaN or infinite values in row(s) 0, 1"),
         ("+images.path=nan.npy layer=layer1", "Name the backbone and layer"),
     ],

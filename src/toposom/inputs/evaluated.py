@@ -92,7 +92,7 @@ def _saved_map(
     known = {"seed": 0, **saved.backbone, **saved.run.get("config", {})}
     fixed = {key: known.get(key) for key in FIXED_BY_A_MAP}
     chosen = chosen_values(config, job.overrides, (*FIXED_BY_A_MAP, "features"))
-    scale = saved.scaling
+    scale = saved.codebook.scaling
     _require_agreement(chosen, flattened(fixed) | {"features.scale": scale})
     weights, url, layers = (chosen.get(key) for key in MAY_DIFFER)
     module = module_maker(config.backbone)

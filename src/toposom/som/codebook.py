@@ -12,6 +12,7 @@ from toposom.precision import exact_float32
 from toposom.som.grid import Grid
 from toposom.som.quality import Quality, best_units, quality_of
 from toposom.som.rows import feature_rows, require_finite
+from toposom.som.scaling import Scaling
 
 Readout: TypeAlias = Literal["centered", "dot", "cosine"]
 FLOAT32_REACH = 100
@@ -27,6 +28,7 @@ class Codebook(nn.Module):
         mean: (features,), of the training images.
         scale: (features,) factors by which the map multiplies the features that it is given, or
             None. `weight` and `mean` are in the scaled features.
+        scaling: The setting that those factors came from.
         grid: Its `shape` is (rows, cols).
         readout: `centered` is x·(w − mean), `dot` is x·w, and `cosine` their cosine.
     """
@@ -41,11 +43,12 @@ class Codebook(nn.Module):
         mean: torch.Tensor,
         readout: str = "centered",
         scale: torch.Tensor | None = None,
+        scaling: Scaling = "none",
     ) -> None:
         super().__init__()
         require_choice("readout", readout, get_args(Readout))
         self.grid = grid
-        self.readout = readout
+        self.readout, self.scaling = readout, scaling
         self.weight = nn.Parameter(weight)
         self.register_buffer("mean", mean)
         self.register_buffer("scale", scale)

@@ -93,7 +93,9 @@ def initial_codebook(
     places = torch.cartesian_prod(down, across).to(device)
     if grid.cols >= grid.rows:  # The first component runs along the longer side.
         places = places.flip(1)
-    return Codebook(grid, mean + (places * variances.sqrt()) @ axes.T, mean, readout, scale)
+    return Codebook(
+        grid, mean + (places * variances.sqrt()) @ axes.T, mean, readout, scale, scaling
+    )
 
 
 def _grid_for(units: int, variances: torch.Tensor) -> Grid:

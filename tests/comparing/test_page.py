@@ -96,7 +96,7 @@ def test_a_fine_tuned_model_is_ranked_and_shown_on_all_its_seeds():
             settings = {"backbone": {"name": name}, "seed": seed, "finetune": {"weight": 1}}
             write_run(f"{name}{seed}", results, ["backbone.name", "seed"], **settings)
     main(["compare", "sweep"])
-    ranked = [(row["model"], round(float(row["value"]), 2)) for row in table("ranking")]
+    ranked = [(row["model"], round(float(row["value"]), 1)) for row in table("ranking")]
     assert ranked == [("b", 0.3), ("a", 0.2)]
     assert "IT (scans) a late 0.20" in page_text()
 

@@ -99,8 +99,8 @@ def _add_layout(
         if name == "layout_error":
             about.add(f"{name}_p", p_value(-values[0], -null), NO_LAYOUT)
         about.keep(**{name: score(found[0], human)})
-    prepared = evidence.discriminability(about.topic.set)
-    best = [heldout_dprime(prepared, *pair, 1, random)[0].value for pair in contrasts]
+    prepared, splits = evidence.discriminability(about.topic.set), evidence.random("cortex/splits")
+    best = [heldout_dprime(prepared, *pair, 1, splits)[0].value for pair in contrasts]
     about.add("weakest_region_dprime", np.min(best), TOO_FEW)
     for name, pair in OVERLAPS.items():
         values = dice[:, PAIRS.index(pair)]

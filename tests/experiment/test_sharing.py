@@ -8,6 +8,8 @@ from pathlib import Path
 import wandb
 from support import read_wandb
 
+from toposom.comparison.study import read_study
+
 PIXELS = ("backbone=pixels", "backbone.image_size=8", "figures=false", "rule.epochs=2")
 
 
@@ -22,6 +24,13 @@ def test_a_map_names_neither_the_cache_nor_the_runs_folder(command, lab, tmp_pat
     assert command("train", *settings, "trainer.checkpoint_seconds=0", "hydra.run.dir=run") == 0
     assert bytes(tmp_path) not in pickled_part("run/map.ckpt")
     assert bytes(tmp_path / "cache") not in pickled_part("run/checkpoints/epoch=1.ckpt")
+
+
+def test_seeds_are_one_model_although_their_callbacks_write_to_other_folders(command, lab):
+    settings = [*PIXELS, *lab.overrides("training"), "callbacks=checkpoints", "seed=0,1"]
+    assert command("train", "-m", *settings, "hydra.sweep.dir=sweep") == 0
+    (condition,) = read_study([Path("sweep")]).conditions
+    assert [run.seed for run in condition.runs] == [0, 1]
 
 
 def test_an_offline_wandb_run_needs_nothing_outside_its_folder(command, lab, tmp_path):

@@ -69,10 +69,12 @@ class Recording(ExitStack):
         preset = choices.get("backbone", "")
         code = code_digest([*(each.function for each in analyses), *map(type, callbacks)])
         libraries = inputs.backbone.library_versions if inputs.backbone else {}
+        # The run's own folder must not make it another run, nor be shared with its map.
+        outputs = {group: config[group] for group in ("logger", "callbacks")}
         self.record = replace(
             self.record,
             name=self.job.name(inputs.name if preset in UNNAMED_PRESETS else preset),
-            config=config,
+            config=config | _relative_to(self.job.folder, outputs),
             choices=choices,
             versions=libraries | self.record.versions,
             digests={**inputs.digests, "code": code},
@@ -86,11 +88,9 @@ class Recording(ExitStack):
 
     @property
     def for_checkpoint(self) -> dict[str, Any]:
-        """What map.ckpt records of the run. People share it, so it does not name the folder."""
         record = self.record
-        outputs = {group: record.config[group] for group in ("logger", "callbacks")}
         return {
-            "config": record.config | _relative_to(self.job.folder, outputs),
+            "config": record.config,
             "choices": record.choices,
             "images_digest": record.digests["images"],
         }

@@ -84,6 +84,7 @@ def save_workspace(entity: str, project: str) -> str:
 def log_comparison(
     table: pd.DataFrame, figures: Sequence[FigureFile], folder: Path, project: str
 ) -> None:
+    folder = folder.absolute()  # W&B's own process may have started in another working folder.
     named = {"project": project, "name": "comparison", "job_type": "compare", "save_dir": folder}
     logger = GuardedWandbLogger(os.environ.get("WANDB_MODE", "offline"), 30, **named)
     media = {f"comparison/{figure.name}": figure.path for figure in figures}

@@ -172,7 +172,7 @@ def test_images_pass_through_a_backbone_that_stays_as_it_was():
     module = SOMModule((3, 4), backbone=toposom.Backbone.of(own, image_size=16))
     trainer(max_epochs=3).fit(module, DataLoader(images, 16))
     mean, std = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
-    expected = fit_map(own((images - mean) / std).detach(), (3, 4), epochs=3)
+    expected = fit_map(own((images - mean) / std).detach(), (3, 4), scale="capped", epochs=3)
     torch.testing.assert_close(module.codebook.weight, expected.weight, atol=1e-5, rtol=1e-4)
     assert own.training
     assert all(parameter.requires_grad for parameter in own.parameters())

@@ -69,7 +69,7 @@ def _extents(dprime: Array, lead: Array, sheet: Sheet) -> tuple[float, float, fl
 def _add_patches(
     about: TopicFindings, dprime: Array, sheet: Sheet, threshold: float, min_area: int
 ) -> None:
-    rows = []
+    rows: list[tuple[float, ...]] = []
 
     def measure(values: Array, part: Sheet) -> tuple[float, float]:
         found = spatial.patches(values, part, threshold, min_area)

@@ -109,7 +109,8 @@ def test_overlaps_from_different_localizers_are_not_one_column():
 def test_a_verdict_that_changes_with_the_seed_gives_its_share():
     topic = Topic("texforms/size", "texforms", "texforms", "size")
     for seed, r in enumerate([0.9, 0.3, 0.9]):
-        numbers = {"map_r": r, "map_p": 0.01, "effect_originals": 2.0}
+        numbers = {"map_r": r, "map_p": 0.01, "p": 0.01, "p_reverse": 0.01, "morans_i": 0.9}
+        numbers |= {"zone_extent": 0.3, "dprime_heldout": 2.0, "dprime_heldout_reverse": -2.0}
         make_run(str(seed), seed=seed, rows=[Result(topic, *each) for each in numbers.items()])
     main(["compare", "sweep"])
     assert "replicates in 2 of 3 seeds falls short in 1 of 3 seeds" in page_text()

@@ -30,7 +30,7 @@ lint: .venv/installed-dev
 	npx --yes @biomejs/biome@2.6.12 ci --error-on-warnings
 
 bench: .venv/installed-bench
-	$(BIN)/python benchmarks/run.py
+	$(BIN)/python timing/run.py
 
 # One that an unsupported Python made is made again.
 venv:

@@ -11,8 +11,8 @@ from support import ROOT
 
 from toposom.data.image_set import Contrast, ImageSet
 from toposom.results import Result, Results, Topic
-from toposom.run_folder import RunFolder
-from toposom.run_record import FORMAT_VERSION, flattened
+from toposom.runs.folder import RunFolder
+from toposom.runs.record import FORMAT_VERSION, flattened
 from toposom.sheet import Sheet
 
 ORIGINAL = RunFolder(ROOT / "tests/fixtures/run_v1")

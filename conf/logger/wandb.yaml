@@ -1,6 +1,6 @@
 # Set it up through the top-level `wandb` keys.
 wandb:
-  _target_: toposom.tracking.loggers.GuardedWandbLogger
+  _target_: toposom.experiment.tracking.loggers.GuardedWandbLogger
   save_dir: ${hydra:runtime.output_dir}
   mode: ${wandb.mode}
   project: ${wandb.project}

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from toposom.experiment.datamodule import FeatureData as FeatureData
     from toposom.experiment.module import SOMModule as SOMModule
     from toposom.metrics.rsa import spatial_rsa as spatial_rsa
-    from toposom.model import load as load
     from toposom.report.run import open_run as open_run
+    from toposom.runs.loading import load as load
     from toposom.sheet import Sheet as Sheet
     from toposom.som.fit import fit_map as fit_map
     from toposom.som.loss import SOMLoss as SOMLoss
@@ -30,7 +30,7 @@ _HOMES = {
     "Sheet": "sheet",
     "evaluate": "api",
     "fit_map": "som.fit",
-    "load": "model",
+    "load": "runs.loading",
     "open_run": "report.run",
     "read_image": "data.decoding",
     "read_rdms": "data.brain.rdms",

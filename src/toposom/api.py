@@ -8,30 +8,30 @@ from typing import Any
 import numpy as np
 
 from toposom.analyses.evidence import Evidence
-from toposom.analyses.running import Outcome, chosen_analyses, results_of, run_analyses
-from toposom.arrays import Array, Values, as_array, as_tensor, as_texts
-from toposom.config.presets import composed, preset_sets
-from toposom.config.settings import EvaluateConfig
+from toposom.analyses.running import Outcome, analyze, chosen_analyses
 from toposom.data.image_set import ImageSet
 from toposom.data.manifest import as_labels
 from toposom.data.numbers import mostly_occur_once
 from toposom.data.sets import load_stimulus_set
 from toposom.data.spec import SetSpec
 from toposom.errors import InputError, listed
+from toposom.experiment.config.presets import composed, preset_sets
+from toposom.experiment.config.settings import EvaluateConfig
+from toposom.experiment.inputs.evaluated import OF_A_FIT, OF_A_NETWORK
+from toposom.experiment.inputs.foreign import SavedResponses, positions_in, without_dead_units
+from toposom.experiment.inputs.run_inputs import response_inputs
+from toposom.experiment.inputs.sheet_files import arrays_of, read_arrays
 from toposom.features.extraction import CPU
 from toposom.features.sets import SetFeatures
-from toposom.inputs.evaluated import OF_A_FIT, OF_A_NETWORK
-from toposom.inputs.foreign import SavedResponses, positions_in, without_dead_units
-from toposom.inputs.run_inputs import response_inputs
-from toposom.inputs.sheet_files import arrays_of, read_arrays
-from toposom.parallel import ALONE
 from toposom.report.figures import draw_figures, standard_plots
 from toposom.report.run import Run
 from toposom.report.saving import save_run
-from toposom.run_folder import RunFolder
-from toposom.run_record import RunRecord, code_digest
-from toposom.schema import parsed
+from toposom.runs.folder import RunFolder
+from toposom.runs.record import RunRecord, code_digest
 from toposom.som.rows import require_finite
+from toposom.utils.arrays import Array, Values, as_array, as_tensor, as_texts
+from toposom.utils.parallel import ALONE
+from toposom.utils.schema import parsed
 
 OWN_SET = "stimuli"
 
@@ -120,11 +120,10 @@ def evaluate(
     if stored:
         stored.earlier_run(record)
     outcome = Outcome()
-    findings = run_analyses(analyses, evidence, outcome)
-    results = results_of(findings, evidence)
+    results, own_plots = analyze(analyses, evidence, outcome)
     if stored:
         with stored.claimed():
-            plots = [*(standard_plots(results) if config.figures else []), *findings.plots]
+            plots = [*(standard_plots(results) if config.figures else []), *own_plots]
             record = save_run(stored, record, results, outcome, draw_figures(plots, stored.figures))
     if outcome.failures:
         raise InputError(listed(f"{name} failed: {why}" for name, why in outcome.failures.items()))

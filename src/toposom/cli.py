@@ -14,7 +14,7 @@ from typing import Any
 from toposom.data.catalog import CATALOG
 from toposom.errors import InputError, explained, require_choice
 from toposom.experiment.process import prepare_process
-from toposom.folders import cache_folder, set_folder
+from toposom.utils.folders import cache_folder, set_folder
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -90,7 +90,7 @@ def compare(
     found = write_comparison(read_study(folders, dict(label)), out, metric, x)
     print(f"{found.text}\n\nTable: {out / 'comparison.csv'}\nPage:  {out / 'comparison.html'}")
     if wandb:
-        from toposom.tracking.dashboard import log_comparison
+        from toposom.experiment.tracking.dashboard import log_comparison
 
         log_comparison(found.summary, found.figures, out, project)
 
@@ -98,7 +98,7 @@ def compare(
 def report(runs: list[Path]) -> None:
     """Draw the figures and the report of runs, or of all runs under some folders."""
     from toposom.report.saving import draw_run
-    from toposom.run_folder import RunFolder
+    from toposom.runs.folder import RunFolder
 
     for given in runs:
         folders = [RunFolder(path.parent) for path in sorted(given.rglob("run.json"))]
@@ -109,8 +109,8 @@ def report(runs: list[Path]) -> None:
 
 def layers(backbone: str, overrides: list[str]) -> None:
     """List a backbone's layers and their shapes, and mark its blocks."""
-    from toposom.config.instantiation import make_backbone
-    from toposom.config.presets import backbone_spec
+    from toposom.experiment.config.instantiation import make_backbone
+    from toposom.experiment.config.presets import backbone_spec
 
     # Names and shapes need no weights.
     built = make_backbone(
@@ -165,6 +165,6 @@ def cache(clear: bool) -> None:
 
 def dashboard(entity: str, project: str) -> None:
     """Create a saved W&B workspace for a project's runs."""
-    from toposom.tracking.dashboard import save_workspace
+    from toposom.experiment.tracking.dashboard import save_workspace
 
     print(save_workspace(entity, project))

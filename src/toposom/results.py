@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from toposom.arrays import Array
 from toposom.data.image_set import ImageSet
 from toposom.sheet import Sheet
+from toposom.utils.arrays import Array
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,9 +10,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from toposom.arrays import Array, as_array
 from toposom.errors import InputError, listed
-from toposom.gaps import Steps, graph, part_numbers, strays
+from toposom.utils.arrays import Array, as_array
+from toposom.utils.gaps import Steps, graph, part_numbers, strays
 
 NEIGHBOR_RADIUS = 1.5
 """In spacings. On a square grid, the 8 neighbors."""

@@ -14,7 +14,7 @@ from toposom.backbones.backbone import Backbone
 from toposom.backbones.saved import describe_backbone, restore_backbone
 from toposom.data.sets import SetSpec, load_training_set
 from toposom.features.extraction import Extractor, FeatureRequest
-from toposom.model import CorticalMap
+from toposom.som.cortical_map import CorticalMap
 
 IMAGES = torch.rand(12, 3, 16, 16, generator=torch.Generator().manual_seed(0))
 

@@ -23,7 +23,7 @@ from toposom.backbones.backbone import Backbone
 from toposom.backbones.factory import build_backbone
 from toposom.backbones.saved import describe_backbone, restore_backbone
 from toposom.backbones.spec import BackboneSpec
-from toposom.config.presets import backbone_spec
+from toposom.experiment.config.presets import backbone_spec
 
 SPEC = BackboneSpec("module", "module", image_size=16)
 IMAGES = torch.rand(3, 3, 16, 16, generator=torch.Generator().manual_seed(0))

@@ -14,7 +14,7 @@ from torch.nn import functional as f
 
 from toposom.backbones.factory import build_backbone
 from toposom.backbones.saved import describe_backbone, restore_backbone
-from toposom.config.presets import backbone_spec, preset_names
+from toposom.experiment.config.presets import backbone_spec, preset_names
 
 IMAGES = torch.rand(2, 3, 227, 227, generator=torch.Generator().manual_seed(0))
 FROM_THE_HUB = {

@@ -9,8 +9,8 @@ from toposom import InputError
 from toposom.backbones.factory import build_backbone
 from toposom.backbones.saved import describe_backbone, restore_backbone
 from toposom.backbones.spec import BackboneSpec
-from toposom.config.presets import backbone_spec
 from toposom.data.sets import SetSpec, load_training_set
+from toposom.experiment.config.presets import backbone_spec
 from toposom.features.extraction import Extractor, FeatureRequest
 
 SPEC = BackboneSpec("timm", "test_resnet", pretrained=False, image_size=32)

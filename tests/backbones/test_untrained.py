@@ -11,7 +11,7 @@ from torch.nn import functional
 from toposom.backbones.factory import build_backbone
 from toposom.backbones.saved import describe_backbone, restore_backbone
 from toposom.backbones.spec import BackboneSpec
-from toposom.config.presets import backbone_spec
+from toposom.experiment.config.presets import backbone_spec
 
 NOISE = torch.rand(4, 3, 6, 6, generator=torch.Generator().manual_seed(0))
 

@@ -19,9 +19,9 @@ from toposom.cli import main
 from toposom.data.catalog import CATALOG, Archive, Source
 from toposom.data.emoji import emoji_folder
 from toposom.data.fetch import fetch
-from toposom.downloads import download
-from toposom.folders import set_folder
-from toposom.storage import folder_digest
+from toposom.utils.downloads import download
+from toposom.utils.folders import set_folder
+from toposom.utils.storage import folder_digest
 
 FILES = {"a.jpg": np.random.default_rng(0).bytes(50_000), "b/c.jpg": b"second"}
 LISTING = "".join(f"{hashlib.sha256(data).hexdigest()}  {name}\n" for name, data in FILES.items())
@@ -166,7 +166,7 @@ def test_a_small_part_of_a_repository_is_asked_for_by_file(monkeypatch, capsys, 
 
 
 def test_a_silent_server_is_given_up(server, monkeypatch):
-    monkeypatch.setattr("toposom.downloads.TIMEOUT", 0.05)
+    monkeypatch.setattr("toposom.utils.downloads.TIMEOUT", 0.05)
     server.files["/x"] = None
     with pytest.raises(InputError, match=r"(?si)time.*Ask the lab"):
         download(f"{server.url}/x", Path("x"), "Ask the lab.")

@@ -8,8 +8,8 @@ from support import save_noise
 
 from toposom import InputError
 from toposom.data.sets import SetSpec, labelled_set, load_stimulus_set, load_training_set
-from toposom.schema import parsed
-from toposom.storage import file_digest
+from toposom.utils.schema import parsed
+from toposom.utils.storage import file_digest
 
 FILES = ["a/cat_2.png", "a/cat_10.png", "b/cup.png", "b/öl.png"]
 CLEAN = "file,kind,size\na/cat_2.png,animal,big\na/cat_10.png,animal,small\nb/cup.png,object,small\nb/öl.png,object,big\n"  # noqa: E501

@@ -12,7 +12,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from support import TINY_NETWORK, read_json, read_wandb
 
 import toposom
-from toposom.config.command_line import as_meant
+from toposom.experiment.config.command_line import as_meant
 
 PIXELS = ("backbone=pixels", "backbone.image_size=8", "figures=false")
 MINE = """
@@ -240,7 +240,7 @@ def test_an_analysis_of_ones_own_keeps_its_arguments_its_figure_and_others_keys(
 def test_edited_code_is_another_run_and_never_resumes_the_old_fit(train, capsys, monkeypatch):
     settings = [*PIXELS, "trainer.checkpoint_seconds=0"]
     with monkeypatch.context() as patch:
-        patch.setattr("toposom.run_folder.RunFolder.write_results", lambda *given: sys.exit(9))
+        patch.setattr("toposom.runs.folder.RunFolder.write_results", lambda *given: sys.exit(9))
         assert train(*settings, analyses="size", into="stopped") == 9
     edit("len(units) *", "10 * len(units) *")
     assert train(*settings, analyses="size", into="edited") == 0

@@ -11,13 +11,13 @@ import torch
 from support import ROOT, read_json, read_wandb, run_script
 
 from toposom.cli import main
-from toposom.run_folder import RunFolder
+from toposom.runs.folder import RunFolder
 
 TRAIN = "from toposom.experiment.entry import train; train()"
 STAGES = {
     "extraction": "toposom.features.cache:_write_at:3",
     "fitting": "toposom.som.batch:BatchLearner.run_epoch:8",
-    "results": "toposom.run_folder:RunFolder.write_results:1",
+    "results": "toposom.runs.folder:RunFolder.write_results:1",
 }
 needs_signals = pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs POSIX signals")
 

@@ -9,9 +9,9 @@ from support import ROOT, TINY_NETWORK, read_json, read_wandb, run_script
 
 from toposom.analyses.running import chosen_analyses
 from toposom.cli import main
-from toposom.config.presets import composed
-from toposom.config.settings import TrainConfig
-from toposom.schema import parsed
+from toposom.experiment.config.presets import composed
+from toposom.experiment.config.settings import TrainConfig
+from toposom.utils.schema import parsed
 
 PRESETS = [
     f"{path.parent.name}={path.stem}"

@@ -7,7 +7,7 @@ from support import read_json
 from torch import nn
 
 import toposom
-from toposom.config.presets import composed, preset_names
+from toposom.experiment.config.presets import composed, preset_names
 
 PIXELS = ["backbone=pixels", "backbone.preprocessing.size=2", "figures=false"]
 

@@ -57,7 +57,7 @@ def test_an_edited_rule_resumes_no_fit_and_its_run_is_no_seed(command, lab, monk
     settings = [*small, *lab.overrides("training"), "trainer.checkpoint_seconds=0"]
     assert command("train", *settings, "seed=0", "hydra.run.dir=sweep/0") == 0
     with monkeypatch.context() as patch:
-        patch.setattr("toposom.run_folder.RunFolder.write_results", lambda *given: sys.exit(9))
+        patch.setattr("toposom.runs.folder.RunFolder.write_results", lambda *given: sys.exit(9))
         assert command("train", *settings, "seed=1", "hydra.run.dir=stopped") == 9
     assert list(Path("cache/fits").rglob("*.ckpt"))
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from support import ROOT
 
-from toposom.run_folder import RunFolder
+from toposom.runs.folder import RunFolder
 
 ORIGINAL = RunFolder(ROOT / "tests/fixtures/run_v1")
 

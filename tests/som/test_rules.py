@@ -8,11 +8,11 @@ from support import clustered
 
 import toposom
 from toposom import InputError, fit_map
-from toposom.parallel import ALONE
 from toposom.som.batch import BatchRule
 from toposom.som.grid import Grid, Neighborhood
 from toposom.som.initialization import MapSettings, initial_codebook
 from toposom.som.online import epoch_order, learn_block
+from toposom.utils.parallel import ALONE
 
 CPU = torch.device("cpu")
 

@@ -8,9 +8,9 @@ import torch
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings, Skipped
 from toposom.analyses.running import ImageFile
-from toposom.arrays import as_array
 from toposom.data.decoding import WHITE, read_image
 from toposom.data.thumbnails import cached_thumbnails, packed, thumbnail
+from toposom.utils.arrays import as_array
 
 EXAMPLES = 4
 PIXELS = 224

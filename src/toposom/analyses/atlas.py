@@ -7,11 +7,11 @@ import torch
 
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings, Skipped
-from toposom.arrays import Array, as_array, as_tensor
 from toposom.data.image_set import ImageSet
 from toposom.data.thumbnails import SIZE, cached_thumbnails, decoded, packed
 from toposom.plots.raster import unit_picture
 from toposom.som.rows import blocks
+from toposom.utils.arrays import Array, as_array, as_tensor
 
 MOST_TILES, IRREGULAR_TILES = 50, 20
 """Along the longer side."""

@@ -9,7 +9,6 @@ import torch
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings, Skipped, TopicFindings
 from toposom.analyses.selectivity import TOO_FEW
-from toposom.arrays import Array
 from toposom.data.brain.cortex import (
     CATEGORIES,
     DOMAINS,
@@ -29,7 +28,8 @@ from toposom.metrics.sampling_error import (
 )
 from toposom.metrics.selectivity import heldout_dprime
 from toposom.results import IMAGES, IMAGES_AND_SUBJECTS
-from toposom.schema import Text
+from toposom.utils.arrays import Array
+from toposom.utils.schema import Text
 
 PAIRS = list(combinations(DOMAINS, 2))
 OVERLAPS = {"face_body_overlap": ("faces", "bodies"), "face_scene_overlap": ("faces", "scenes")}

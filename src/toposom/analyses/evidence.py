@@ -9,16 +9,16 @@ import numpy as np
 import torch
 
 from toposom.analyses.findings import Findings, Skipped
-from toposom.arrays import Array, as_tensor
 from toposom.data.image_set import ImageSet
 from toposom.features.sets import SetFeatures
 from toposom.metrics.moments import Discriminability
 from toposom.metrics.selectivity import dprime
-from toposom.model import CorticalMap
 from toposom.sheet import Sheet
 from toposom.som.codebook import Codebook
+from toposom.som.cortical_map import CorticalMap
 from toposom.som.history import FitHistory
 from toposom.som.rows import random_stream
+from toposom.utils.arrays import Array, as_tensor
 
 Need: TypeAlias = Literal["sheet", "codebook", "model", "history", "locations"]
 LACKING: dict[Need, str] = {

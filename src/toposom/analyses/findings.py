@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from math import isfinite
 
-from toposom.arrays import Array
 from toposom.errors import InputError, listed
 from toposom.metrics.inference import Estimate
 from toposom.plots.canvas import Plot
 from toposom.results import Result, Topic
+from toposom.utils.arrays import Array
 
 UNDEFINED = "it is undefined"
 

@@ -9,10 +9,10 @@ import torch
 
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings
-from toposom.arrays import Array, as_array
 from toposom.metrics.inference import bootstrap_counts, percentile_interval
 from toposom.results import IMAGES
 from toposom.som.codebook import Codebook
+from toposom.utils.arrays import Array, as_array
 
 NO_CLASSES = "the images have no classes that the network tells apart"
 

@@ -7,7 +7,7 @@ from toposom.analyses.findings import Findings, Skipped
 from toposom.metrics import overlap as measure
 from toposom.metrics.preference import preference
 from toposom.results import IMAGES
-from toposom.schema import Text
+from toposom.utils.schema import Text
 
 # Each category, with its zone's name and that zone's place in the animacy contrast.
 EXPECTED = {"faces": ("animate", 0), "scenes": ("inanimate", 1)}

@@ -4,9 +4,9 @@ import numpy as np
 
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings
-from toposom.arrays import as_array
 from toposom.data.image_set import Contrast
 from toposom.metrics import preference as measure
+from toposom.utils.arrays import as_array
 
 MAX_CATEGORIES = 10
 """More than this cannot be told apart in one map, and have too many pairs to list."""

@@ -4,11 +4,11 @@ import numpy as np
 
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings, TopicFindings
-from toposom.arrays import Array, as_tensor
 from toposom.metrics.correlation import MIN_FOR_SPLITS, RankCorrelation
 from toposom.metrics.inference import ALPHA
 from toposom.metrics.spatial import morans_i
 from toposom.results import IMAGES
+from toposom.utils.arrays import Array, as_tensor
 
 NO_RHO = "the property has one value, or no unit's response varies"
 TOO_FEW = f"under {MIN_FOR_SPLITS} images have a value, or the values or responses hardly vary"

@@ -8,7 +8,6 @@ import torch
 
 from toposom.analyses.evidence import Evidence
 from toposom.analyses.findings import TopicFindings
-from toposom.arrays import Array, Values, as_tensor
 from toposom.data.brain.region import Region
 from toposom.data.image_set import ImageSet
 from toposom.metrics.geometry import correlation_rdm
@@ -20,6 +19,7 @@ from toposom.metrics.sampling_error import (
     shared_resamples,
 )
 from toposom.results import IMAGES_AND_SUBJECTS
+from toposom.utils.arrays import Array, Values, as_tensor
 
 NO_RHO = "every location has an image with a constant pattern"
 NO_RDM = "an image's pattern is constant"

@@ -16,14 +16,15 @@ from typing_extensions import TypedDict
 
 from toposom.analyses.evidence import Evidence, Need
 from toposom.analyses.findings import Findings, Skipped
-from toposom.arrays import as_array
 from toposom.data.decoding import read_image
 from toposom.errors import InputError, explained, first_line, require_choice
-from toposom.precision import exact_float32
-from toposom.progress import notice, progress
+from toposom.plots.canvas import Plot
 from toposom.results import Results
-from toposom.schema import RULES, Text, parsed, refusal, schema
-from toposom.threads import side_by_side
+from toposom.utils.arrays import as_array
+from toposom.utils.precision import exact_float32
+from toposom.utils.progress import notice, progress
+from toposom.utils.schema import RULES, Text, parsed, refusal, schema
+from toposom.utils.threads import side_by_side
 
 LIGHT_RESPONSES = 2**21
 """Images × units."""
@@ -51,7 +52,7 @@ class _Switches:
 
 
 @dataclass(frozen=True, eq=False)
-class Analysis:
+class ChosenAnalysis:
     """A function of Evidence, with its other arguments."""
 
     name: str
@@ -62,6 +63,11 @@ class Analysis:
     @property
     def needs(self) -> tuple[Need, ...]:
         return getattr(self.function, "needs", ())
+
+    @property
+    def version(self) -> int | None:
+        """Raised whenever its numbers change. None for a user's function that declares none."""
+        return 1 if self.function.__module__.startswith("toposom.") else None
 
     def __call__(self, evidence: Evidence) -> Findings:
         for need in self.needs:
@@ -76,7 +82,7 @@ class Analysis:
 
 def chosen_analyses(
     settings: Mapping[str, Mapping[str, Any]], sets: Collection[str]
-) -> list[Analysis]:
+) -> list[ChosenAnalysis]:
     """The enabled ones of a config's `analyses`, for a run with the stimulus sets `sets`.
 
     `_target_` names a function, and the other keys are checked against its signature.
@@ -94,7 +100,7 @@ def chosen_analyses(
             except (ImportError, AttributeError, KeyError, TypeError, ValueError) as error:
                 raise InputError(f"Check {where}: {first_line(error)}") from error
             checked = _checked(function, arguments, where, sets)
-            found.append(Analysis(name, function, checked, switches.during_fit))
+            found.append(ChosenAnalysis(name, function, checked, switches.during_fit))
     return found
 
 
@@ -134,11 +140,21 @@ class Outcome:
         self.seconds[name] = round(self.seconds.get(name, 0) + time.perf_counter() - start, 3)
 
 
+def analyze(
+    analyses: Sequence[ChosenAnalysis], evidence: Evidence, outcome: Outcome
+) -> tuple[Results, list[Plot]]:
+    """The results of some analyses, and the figures that only this run can draw."""
+    findings = run_analyses(analyses, evidence, outcome)
+    return results_of(findings, evidence), findings.plots
+
+
 @exact_float32()
-def run_analyses(analyses: Sequence[Analysis], evidence: Evidence, outcome: Outcome) -> Findings:
+def run_analyses(
+    analyses: Sequence[ChosenAnalysis], evidence: Evidence, outcome: Outcome
+) -> Findings:
     """All that the analyses find. Those that are skipped or fail are noted in `outcome`."""
 
-    def attempted(analysis: Analysis) -> Findings:
+    def attempted(analysis: ChosenAnalysis) -> Findings:
         with outcome.attempt(analysis.name):
             return analysis(evidence)
         return Findings()
@@ -154,7 +170,7 @@ def run_analyses(analyses: Sequence[Analysis], evidence: Evidence, outcome: Outc
     return findings
 
 
-def _is_light(analysis: Analysis, evidence: Evidence) -> bool:
+def _is_light(analysis: ChosenAnalysis, evidence: Evidence) -> bool:
     """Whether it is better run beside others than on all cores. A user's may not allow threads."""
     is_own = getattr(analysis.function, "__module__", "").startswith("toposom.")
     if not (is_own and evidence.device.type == "cpu" and evidence.has("sheet")):

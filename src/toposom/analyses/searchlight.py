@@ -6,7 +6,7 @@ from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings
 from toposom.analyses.regions import NO_RDM, add_rho_map, add_subject_mean, region_groups
 from toposom.metrics.rsa import searchlight_rsa
-from toposom.schema import Positive
+from toposom.utils.schema import Positive
 
 
 @needs("sheet")

@@ -6,7 +6,6 @@ import numpy as np
 
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings, TopicFindings
-from toposom.arrays import Array, as_array
 from toposom.data.image_set import ImageSet
 from toposom.metrics.heldout import MIN_FOR_SPLITS
 from toposom.metrics.inference import ALPHA, Estimate
@@ -18,8 +17,9 @@ from toposom.metrics.selectivity import (
     null_extremes,
     selectivity_index,
 )
-from toposom.progress import progress
 from toposom.results import IMAGES
+from toposom.utils.arrays import Array, as_array
+from toposom.utils.progress import progress
 
 MANY_CATEGORIES = 16
 """From this many on, the categories of a set share their resamples of the rest."""

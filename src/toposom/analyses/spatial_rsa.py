@@ -16,7 +16,6 @@ from toposom.analyses.regions import (
     add_subject_mean,
     region_groups,
 )
-from toposom.arrays import Array
 from toposom.data.brain.subjects import paired_subjects
 from toposom.data.catalog import CATALOG
 from toposom.errors import InputError, require_choice
@@ -25,8 +24,9 @@ from toposom.features.sets import SetFeatures
 from toposom.metrics import rsa
 from toposom.metrics.inference import sign_flip_test
 from toposom.metrics.sampling_error import SHARED_RESAMPLES
-from toposom.progress import progress
-from toposom.schema import Text
+from toposom.utils.arrays import Array
+from toposom.utils.progress import progress
+from toposom.utils.schema import Text
 
 RECIPE_VERSION = 2
 """Raise it when a change to the method changes ρ."""

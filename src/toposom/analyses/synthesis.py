@@ -10,9 +10,9 @@ from torch.nn import functional
 from toposom.analyses.atlas import best_images
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings
-from toposom.arrays import as_array, as_tensor
-from toposom.schema import Count
-from toposom.synthesis import color_basis, synthesize
+from toposom.analyses.image_synthesis import color_basis, synthesize
+from toposom.utils.arrays import as_array, as_tensor
+from toposom.utils.schema import Count
 
 MOSAIC_PIXELS = 2240
 

@@ -7,10 +7,10 @@ import numpy as np
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings
 from toposom.analyses.selectivity import NO_DPRIME
-from toposom.arrays import as_array
 from toposom.metrics.preference import mean_difference, paired_map_correlation
 from toposom.results import IMAGES
-from toposom.schema import Text
+from toposom.utils.arrays import as_array
+from toposom.utils.schema import Text
 
 FLAT = "one of the two maps is the same in all units"
 

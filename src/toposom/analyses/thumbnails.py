@@ -7,7 +7,7 @@ import numpy as np
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings, Skipped
 from toposom.data.thumbnails import cached_thumbnails, packed
-from toposom.schema import Count
+from toposom.utils.schema import Count
 
 RANKS = 8
 

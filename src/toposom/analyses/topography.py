@@ -9,12 +9,12 @@ from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings, TopicFindings
 from toposom.analyses.preference import MAX_CATEGORIES
 from toposom.analyses.selectivity import NO_DPRIME
-from toposom.arrays import Array, as_array
 from toposom.metrics import extent, spatial
 from toposom.metrics.preference import condition_means
-from toposom.progress import progress
-from toposom.schema import Count
 from toposom.sheet import Sheet
+from toposom.utils.arrays import Array, as_array
+from toposom.utils.progress import progress
+from toposom.utils.schema import Count
 
 FLAT = "the d′ map is undefined, flat or too small"
 

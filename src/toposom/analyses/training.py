@@ -4,8 +4,8 @@ import numpy as np
 
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings
-from toposom.arrays import as_array
 from toposom.metrics.spatial import correlation_by_distance
+from toposom.utils.arrays import as_array
 
 
 @needs("codebook", "history")

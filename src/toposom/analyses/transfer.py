@@ -7,14 +7,14 @@ import numpy as np
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings, Skipped, TopicFindings
 from toposom.analyses.selectivity import NO_DPRIME
-from toposom.arrays import Array, as_array
 from toposom.data.image_set import ImageSet
 from toposom.data.names import fold
 from toposom.metrics.inference import bootstrap_counts, percentile_interval
 from toposom.metrics.moments import Discriminability
 from toposom.metrics.selectivity import dprime, permutation_test
 from toposom.results import IMAGES
-from toposom.schema import Text
+from toposom.utils.arrays import Array, as_array
+from toposom.utils.schema import Text
 
 PATCHES = ("faces", "scenes", "bodies")
 """The categories whose verdicts need a second localizer."""

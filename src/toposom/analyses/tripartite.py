@@ -7,7 +7,6 @@ import numpy as np
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings
 from toposom.analyses.regions import add_subject_mean
-from toposom.arrays import as_array
 from toposom.data.brain.rdms import read_rdms
 from toposom.data.contrasts import select
 from toposom.metrics.categories import ceiling_rhos, subject_rhos
@@ -16,7 +15,8 @@ from toposom.metrics.inference import Estimate, bootstrap_counts, percentile_int
 from toposom.metrics.rsa import rdm_correlation
 from toposom.metrics.sampling_error import effects_of_resamples, shared_resamples
 from toposom.results import IMAGES, SUBJECTS
-from toposom.schema import Text
+from toposom.utils.arrays import as_array
+from toposom.utils.schema import Text
 
 GROUPS = {
     "BigAnimals": "big animals",

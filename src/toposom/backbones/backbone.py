@@ -26,8 +26,8 @@ from toposom.backbones.user_code import code_digest
 from toposom.backbones.versions import library_versions
 from toposom.backbones.weights import weights_digest
 from toposom.errors import InputError, listed, suggestion
-from toposom.precision import exact_float32
-from toposom.schema import parsed
+from toposom.utils.precision import exact_float32
+from toposom.utils.schema import parsed
 
 MAX_DEFAULT_GRID = 56
 

@@ -18,8 +18,8 @@ from toposom.backbones.user_module import UserModule, from_user
 from toposom.backbones.weight_files import downloaded_weights, read_weights
 from toposom.backbones.weights import State, choose_copy, load_weights, tensors_of
 from toposom.errors import InputError, first_line
-from toposom.precision import exact_float32
-from toposom.schema import parsed
+from toposom.utils.precision import exact_float32
+from toposom.utils.schema import parsed
 
 _LIBRARIES = {"timm": from_timm, "torchvision": from_torchvision, "toposom": from_toposom}
 

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, FiniteFloat
 from torchvision.transforms import InterpolationMode
 from torchvision.transforms import functional as transforms
 
-from toposom.schema import Count, Positive, schema
+from toposom.utils.schema import Count, Positive, schema
 
 
 def _for_rgb(values: tuple[float, ...]) -> tuple[float, ...]:

@@ -23,7 +23,7 @@ from toposom.backbones.user_module import UserModule
 from toposom.backbones.weight_files import cached_path
 from toposom.backbones.weights import tensors_of
 from toposom.errors import InputError
-from toposom.schema import parsed
+from toposom.utils.schema import parsed
 
 PROBE_VALUES = 4096
 PROBE_TOLERANCE = 1e-4

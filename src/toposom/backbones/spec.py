@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
-from toposom.schema import Count, Natural, Text, schema
+from toposom.utils.schema import Count, Natural, Text, schema
 
 Names = Annotated[list[Text], BeforeValidator(lambda v: [v] if isinstance(v, str | int) else v)]
 """A list of names, or one."""

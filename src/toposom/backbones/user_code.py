@@ -21,7 +21,7 @@ import torch
 from torch import nn
 
 from toposom.backbones.layers import run_listening
-from toposom.storage import value_digest
+from toposom.utils.storage import value_digest
 
 _LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 _PLAIN = (bool, int, float, complex, str, bytes, type(None))

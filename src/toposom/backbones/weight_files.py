@@ -15,11 +15,11 @@ from safetensors.torch import load_file
 
 from toposom.backbones.caffe import read_caffe_archive
 from toposom.backbones.weights import State
-from toposom.cache_access import locked
-from toposom.downloads import download
 from toposom.errors import InputError, first_line
-from toposom.folders import cache_folder
-from toposom.storage import file_digest, value_digest
+from toposom.utils.cache_access import locked
+from toposom.utils.downloads import download
+from toposom.utils.folders import cache_folder
+from toposom.utils.storage import file_digest, value_digest
 
 
 def cached_path(url: str) -> Path:

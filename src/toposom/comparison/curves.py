@@ -12,13 +12,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from natsort import natsort_key
 
-from toposom.arrays import Array
 from toposom.comparison.columns import Column
 from toposom.comparison.labels import labels_of, short_values
 from toposom.comparison.study import LAYER, SHAPE, Model, Study, layer_of
 from toposom.errors import listed, require_choice
 from toposom.plots.canvas import Plot, chart_panels, set_title
 from toposom.report.run import Run
+from toposom.utils.arrays import Array
 
 DEPTH, SEED = "depth", "seed"
 COLORS = (

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from toposom.storage import write_bytes
+from toposom.utils.storage import write_bytes
 
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}

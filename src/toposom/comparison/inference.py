@@ -14,8 +14,8 @@ from math import nan
 import numpy as np
 from scipy import special
 
-from toposom.arrays import Array
 from toposom.metrics.inference import ALPHA, Estimate
+from toposom.utils.arrays import Array
 
 SPLITS = 40
 STEP = 0.7

@@ -7,7 +7,6 @@ from itertools import combinations, product
 import numpy as np
 from matplotlib.figure import Figure
 
-from toposom.arrays import Array
 from toposom.comparison.study import Condition
 from toposom.metrics.alignment import Symmetry, align
 from toposom.plots.canvas import Plot, set_title
@@ -16,6 +15,7 @@ from toposom.plots.style import words
 from toposom.report.figures.sheets import conditions_of, map_of
 from toposom.report.run import Run
 from toposom.results import Topic
+from toposom.utils.arrays import Array
 
 MOST_CONTRASTS, MOST_CONDITIONS, MOST_SEEDS = 5, 8, 5
 

@@ -15,9 +15,9 @@ from toposom.comparison.inference import Halved, HeldOut, difference, held_out
 from toposom.comparison.rescoring import Rescoring
 from toposom.comparison.study import Model, Study, layer_of
 from toposom.metrics.inference import Estimate
-from toposom.progress import progress
 from toposom.report.run import Run
-from toposom.threads import side_by_side
+from toposom.utils.progress import progress
+from toposom.utils.threads import side_by_side
 
 
 @dataclass(frozen=True, eq=False)

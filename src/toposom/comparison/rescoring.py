@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from toposom.arrays import Array
 from toposom.comparison.inference import SPLITS, Halved, halves
 from toposom.data.brain.cortex import DOMAINS, category_masks
 from toposom.metrics import layout
@@ -18,6 +17,7 @@ from toposom.metrics.preference import correlation, mean_difference
 from toposom.report.run import Run
 from toposom.results import Topic
 from toposom.sheet import Sheet
+from toposom.utils.arrays import Array
 
 _SUBJECTS, _LOCALIZER, _ZONES, _SIGNS = 1, 100, 200, 300  # Streams of random halves.
 _HUMAN = "human_shares", "human_separations", "hemisphere_subjects", "human_rdms"

@@ -11,10 +11,10 @@ from natsort import natsorted
 
 from toposom.comparison.labels import ABSENT, renamed
 from toposom.errors import InputError, listed
-from toposom.progress import progress
 from toposom.report.run import Run, open_run
-from toposom.run_folder import RunFolder, find_run_folders
-from toposom.run_record import UNNAMED_PRESETS, RunRecord, essentials, flattened
+from toposom.runs.folder import RunFolder, find_run_folders
+from toposom.runs.record import UNNAMED_PRESETS, RunRecord, essentials, flattened
+from toposom.utils.progress import progress
 
 LAYER, SHAPE = "layer", "map.fitted_shape"
 Settings: TypeAlias = Mapping[Run, dict[str, str]]

@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 
-from toposom.arrays import Array
 from toposom.data.catalog import CATALOG
 from toposom.data.contrasts import label_column
 from toposom.data.fetch import fetch
@@ -12,7 +11,8 @@ from toposom.data.image_set import ImageSet
 from toposom.data.names import match_files
 from toposom.data.spec import SetSpec
 from toposom.errors import InputError, listed, reading
-from toposom.folders import set_folder
+from toposom.utils.arrays import Array
+from toposom.utils.folders import set_folder
 
 AUTO = "auto"
 OTHERWISE = "Or set finetune.classes=null, which keeps the network near its frozen outputs."

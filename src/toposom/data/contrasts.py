@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from natsort import natsorted
 
-from toposom.arrays import Array
 from toposom.data.image_set import Contrast
 from toposom.data.names import fold
 from toposom.data.numbers import as_numbers, readings
 from toposom.data.spec import Range
 from toposom.errors import InputError, suggestion
-from toposom.schema import parsed
+from toposom.utils.arrays import Array
+from toposom.utils.schema import parsed
 
 REST = "rest"
 

@@ -11,9 +11,9 @@ from toposom.data.decoding import Color, read_image
 from toposom.data.image_set import ImageSet
 from toposom.data.numbers import names_rows
 from toposom.errors import InputError, listed
-from toposom.folders import cache_folder
-from toposom.progress import progress
-from toposom.storage import value_digest, write_json
+from toposom.utils.folders import cache_folder
+from toposom.utils.progress import progress
+from toposom.utils.storage import value_digest, write_json
 
 
 def find_copies(images: ImageSet) -> dict[str, str]:

@@ -14,7 +14,7 @@ from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 from PIL.TiffImagePlugin import BITSPERSAMPLE, PHOTOMETRIC_INTERPRETATION, TiffImageFile
 
 from toposom.errors import InputError, first_line
-from toposom.progress import progress
+from toposom.utils.progress import progress
 
 Color: TypeAlias = tuple[int, int, int]
 

@@ -12,11 +12,11 @@ from filelock import FileLock
 
 from toposom.data.catalog import Archive, Source
 from toposom.data.listing import require_no_dangling
-from toposom.downloads import download
 from toposom.errors import InputError
-from toposom.folders import require_writable
-from toposom.progress import notice, progress
-from toposom.storage import folder_digest, write_bytes
+from toposom.utils.downloads import download
+from toposom.utils.folders import require_writable
+from toposom.utils.progress import notice, progress
+from toposom.utils.storage import folder_digest, write_bytes
 
 CONNECTIONS = 8
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from toposom.arrays import Array
 from toposom.data.brain.region import Region
 from toposom.data.decoding import WHITE, Color
 from toposom.errors import InputError, require_choice
-from toposom.progress import progress
-from toposom.storage import file_digest, value_digest
+from toposom.utils.arrays import Array
+from toposom.utils.progress import progress
+from toposom.utils.storage import file_digest, value_digest
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from toposom.arrays import Array
 from toposom.data.contrasts import label_column, make_categories, make_contrasts
 from toposom.data.image_set import ImageSet
 from toposom.data.manifest import Manifest, read_manifest
@@ -15,7 +14,8 @@ from toposom.data.names import fold, path_parts
 from toposom.data.numbers import as_numbers, find_properties, mostly_occur_once, names_rows
 from toposom.data.spec import SetSpec
 from toposom.errors import InputError, listed
-from toposom.progress import notice
+from toposom.utils.arrays import Array
+from toposom.utils.progress import notice
 
 
 def read_labels(folder: Path, files: list[str], spec: SetSpec, on_disk: bool = True) -> Manifest:

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from toposom.arrays import Array
 from toposom.data.names import fold, fold_label, match_files
 from toposom.data.numbers import with_point
 from toposom.data.spec import SetSpec
 from toposom.data.tables import read_sheets
 from toposom.errors import InputError, listed
+from toposom.utils.arrays import Array
 
 if TYPE_CHECKING:
     from pandas import DataFrame

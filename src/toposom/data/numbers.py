@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from toposom.arrays import Array
 from toposom.data.names import fold
 from toposom.errors import InputError, listed
+from toposom.utils.arrays import Array
 
 MOST_CODES = 10
 """Distinct numbers, up to which a column of repeated values holds labels."""

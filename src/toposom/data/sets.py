@@ -17,7 +17,7 @@ from toposom.data.labelling import read_labels, with_conditions
 from toposom.data.listing import list_images, natural_order
 from toposom.data.spec import SetSpec
 from toposom.errors import InputError, listed
-from toposom.folders import set_folder
+from toposom.utils.folders import set_folder
 
 
 def load_training_set(name: str, spec: SetSpec) -> ImageSet:

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from toposom.data.decoding import WHITE
 from toposom.errors import InputError
-from toposom.schema import Count, Text, schema
+from toposom.utils.schema import Count, Text, schema
 
 Byte = Annotated[int, Field(ge=0, le=255)]
 

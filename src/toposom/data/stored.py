@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from toposom.arrays import Array
 from toposom.data.contrasts import against_the_rest
 from toposom.data.image_set import Contrast, ImageSet
+from toposom.utils.arrays import Array
 
 
 def stored_set(images: ImageSet) -> dict[str, Any]:

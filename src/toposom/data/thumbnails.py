@@ -10,12 +10,12 @@ from zipfile import BadZipFile
 import numpy as np
 from PIL import Image, ImageOps
 
-from toposom.arrays import Array
 from toposom.data.decoding import Color, read_image
 from toposom.data.image_set import ImageSet
-from toposom.folders import cache_folder
-from toposom.progress import progress
-from toposom.storage import atomic_write, value_digest
+from toposom.utils.arrays import Array
+from toposom.utils.folders import cache_folder
+from toposom.utils.progress import progress
+from toposom.utils.storage import atomic_write, value_digest
 
 SIZE = 56
 QUALITY = 60

@@ -7,11 +7,11 @@ import numpy as np
 import pytorch_lightning as pl
 import torch
 
-from toposom.arrays import as_tensor
 from toposom.errors import InputError
 from toposom.experiment.machines import processes_of
-from toposom.model import CorticalMap
+from toposom.som.cortical_map import CorticalMap
 from toposom.som.rows import feature_rows
+from toposom.utils.arrays import as_tensor
 
 
 class WholeArray:

@@ -10,21 +10,21 @@ import pytorch_lightning as pl
 import torch
 
 from toposom.analyses.evidence import Evidence
-from toposom.analyses.running import Analysis, Outcome, chosen_analyses, results_of, run_analyses
-from toposom.config.presets import preset_analyses
-from toposom.config.settings import EvaluationSettings
+from toposom.analyses.running import ChosenAnalysis, Outcome, analyze, chosen_analyses
 from toposom.data.image_set import ImageSet
 from toposom.errors import InputError
+from toposom.experiment.config.presets import preset_analyses
+from toposom.experiment.config.settings import EvaluationSettings
+from toposom.experiment.inputs.run_inputs import grid_taps
 from toposom.experiment.machines import processes_of, require_shared_cache, require_supported_device
 from toposom.experiment.module import SOMModule
+from toposom.experiment.tracking.loggers import log_figures, log_numbers
 from toposom.features.extraction import Extractor
 from toposom.features.sets import PendingFeatures, SetFeatures
-from toposom.inputs.run_inputs import grid_taps
 from toposom.report.figures import FigureFile, draw_figures, standard_plots
 from toposom.report.scorecard import scorecard
 from toposom.results import Results
-from toposom.schema import parsed
-from toposom.tracking.loggers import log_figures, log_numbers
+from toposom.utils.schema import parsed
 
 
 class Evaluation(pl.Callback):
@@ -59,7 +59,7 @@ class Evaluation(pl.Callback):
         stimuli: Iterable[ImageSet | SetFeatures] = (),
         analyses: Sequence[str]
         | Mapping[str, Mapping[str, Any]]
-        | Sequence[Analysis]
+        | Sequence[ChosenAnalysis]
         | None = None,
         every_n_epochs: int | None = None,
         permutations: int = 1000,
@@ -137,7 +137,7 @@ class Evaluation(pl.Callback):
         self._evaluate(trainer, self.analyses, self.folder, None)
 
     @property
-    def live(self) -> list[Analysis]:
+    def live(self) -> list[ChosenAnalysis]:
         return [analysis for analysis in self.analyses if analysis.during_fit]
 
     def evaluate_epoch(self, trainer: pl.Trainer) -> None:
@@ -173,7 +173,7 @@ class Evaluation(pl.Callback):
     def _evaluate(
         self,
         trainer: pl.Trainer,
-        analyses: list[Analysis],
+        analyses: list[ChosenAnalysis],
         folder: Path | None,
         epoch: int | None,
         logged: bool = True,
@@ -192,7 +192,9 @@ class Evaluation(pl.Callback):
             {key: torch.tensor(torch.nan if v is None else v) for key, v in metrics.items()}
         )
 
-    def _measure(self, trainer: pl.Trainer, analyses: list[Analysis], folder: Path | None) -> None:
+    def _measure(
+        self, trainer: pl.Trainer, analyses: list[ChosenAnalysis], folder: Path | None
+    ) -> None:
         module = trainer.lightning_module
         evidence = Evidence(
             self.stimuli,
@@ -203,13 +205,12 @@ class Evaluation(pl.Callback):
             self.settings.permutations,
             self.settings.bootstrap,
         )
-        findings = run_analyses(analyses, evidence, self.outcome)
-        self.results = results_of(findings, evidence)
+        self.results, own_plots = analyze(analyses, evidence, self.outcome)
         self.figures = []
         if folder:
             with self.outcome.attempt("figures"):
                 # A user's own plots cannot be drawn later, so they always are.
-                plots = [*(standard_plots(self.results) if self.draws else []), *findings.plots]
+                plots = [*(standard_plots(self.results) if self.draws else []), *own_plots]
                 self.figures = draw_figures(plots, folder)
 
 
@@ -218,9 +219,9 @@ def _run_config(module: pl.LightningModule) -> Mapping[str, Any]:
     return getattr(module, "run_record", {}).get("config", {})
 
 
-def _resolved(analyses: Any, sets: list[str]) -> list[Analysis]:
+def _resolved(analyses: Any, sets: list[str]) -> list[ChosenAnalysis]:
     if isinstance(analyses, Mapping):
         return chosen_analyses(analyses, sets)
-    if analyses is not None and all(isinstance(each, Analysis) for each in analyses):
+    if analyses is not None and all(isinstance(each, ChosenAnalysis) for each in analyses):
         return list(analyses)
     return chosen_analyses(preset_analyses(analyses), sets)

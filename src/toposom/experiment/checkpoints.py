@@ -10,8 +10,8 @@ import pytorch_lightning as pl
 from pytorch_lightning.callbacks import ModelCheckpoint
 
 from toposom.experiment.module import SOMModule
-from toposom.folders import cache_folder
-from toposom.progress import notice
+from toposom.utils.folders import cache_folder
+from toposom.utils.progress import notice
 
 
 class ResumeCheckpoint(ModelCheckpoint):

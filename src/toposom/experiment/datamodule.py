@@ -6,12 +6,12 @@ from collections.abc import Iterable
 import pytorch_lightning as pl
 import torch
 
-from toposom.arrays import Values, as_tensor
 from toposom.experiment.batches import WholeArray
+from toposom.experiment.inputs.run_inputs import Inputs
 from toposom.experiment.machines import processes_of, require_shared_cache
 from toposom.features.sets import PendingFeatures, SetFeatures
-from toposom.inputs.run_inputs import Inputs
 from toposom.som.rows import feature_rows
+from toposom.utils.arrays import Values, as_tensor
 
 
 class FeatureData(pl.LightningDataModule):

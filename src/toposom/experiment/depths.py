@@ -12,11 +12,11 @@ from omegaconf import DictConfig, OmegaConf, read_write
 
 from toposom.backbones.spec import BackboneSpec
 from toposom.conf.resolvers import folder_name
-from toposom.config.hydra_job import HydraJob
-from toposom.config.instantiation import shared_backbone
 from toposom.errors import InputError, listed
-from toposom.progress import notice
-from toposom.schema import parsed
+from toposom.experiment.config.hydra_job import HydraJob
+from toposom.experiment.config.instantiation import shared_backbone
+from toposom.utils.progress import notice
+from toposom.utils.schema import parsed
 
 
 def at_every_depth(run: Callable[..., object], config: DictConfig, job: HydraJob) -> None:

@@ -10,9 +10,9 @@ from hydra.errors import CompactHydraException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
-from toposom.config.command_line import as_meant
-from toposom.config.hydra_job import HydraJob
 from toposom.errors import InputError, explained
+from toposom.experiment.config.command_line import as_meant
+from toposom.experiment.config.hydra_job import HydraJob
 from toposom.experiment.process import (
     exit_on_sigterm,
     imported_for_good,

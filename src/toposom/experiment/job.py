@@ -6,18 +6,18 @@ from typing import Any
 import pytorch_lightning as pl
 
 from toposom.analyses.running import chosen_analyses
-from toposom.config.hydra_job import HydraJob
-from toposom.config.instantiation import instantiated, shared_backbone
-from toposom.config.settings import EvaluateConfig, TrainConfig
 from toposom.experiment.callbacks import Evaluation
 from toposom.experiment.checkpoints import ResumeCheckpoint, SaveMap
+from toposom.experiment.config.hydra_job import HydraJob
+from toposom.experiment.config.instantiation import instantiated, shared_backbone
+from toposom.experiment.config.settings import EvaluateConfig, TrainConfig
 from toposom.experiment.datamodule import ExtractedData
+from toposom.experiment.inputs.evaluated import evaluated, with_sets_of_responses
+from toposom.experiment.inputs.run_inputs import Inputs, training_inputs
 from toposom.experiment.module import SheetModule, SOMModule
 from toposom.experiment.recording import Recording
 from toposom.experiment.trainer import late_refusals, make_trainer
-from toposom.inputs.evaluated import evaluated, with_sets_of_responses
-from toposom.inputs.run_inputs import Inputs, training_inputs
-from toposom.schema import parsed
+from toposom.utils.schema import parsed
 
 
 def train(settings: dict[str, Any], job: HydraJob) -> float | None:

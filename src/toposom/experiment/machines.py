@@ -5,9 +5,9 @@ import uuid
 import pytorch_lightning as pl
 
 from toposom.errors import InputError, listed
-from toposom.folders import cache_folder
-from toposom.parallel import Processes
-from toposom.storage import write_bytes
+from toposom.utils.folders import cache_folder
+from toposom.utils.parallel import Processes
+from toposom.utils.storage import write_bytes
 
 
 def processes_of(trainer: pl.Trainer) -> Processes:

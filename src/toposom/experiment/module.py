@@ -13,26 +13,26 @@ from torch import nn
 from toposom.analyses.evidence import Need
 from toposom.backbones.backbone import Backbone, Tap
 from toposom.backbones.source import Source
-from toposom.checkpoint import SavedMap
 from toposom.errors import InputError
 from toposom.experiment.batches import epoch_features, features_of
 from toposom.experiment.epoch_seeds import draw_seeds, seed_epoch
+from toposom.experiment.inputs.foreign import without_dead_units
 from toposom.experiment.machines import require_supported_device
 from toposom.experiment.schedule import make_resumable, scheduled
 from toposom.features.sets import SetFeatures
-from toposom.inputs.foreign import without_dead_units
-from toposom.model import CorticalMap
-from toposom.parallel import Processes
-from toposom.precision import exact_float32
-from toposom.progress import notice, progress
+from toposom.runs.checkpoint import SavedMap
 from toposom.sheet import Sheet
 from toposom.som.codebook import Codebook
+from toposom.som.cortical_map import CorticalMap
 from toposom.som.fit import fit_settings, make_rule
 from toposom.som.grid import Grid
 from toposom.som.history import FitHistory
 from toposom.som.initialization import feature_mean, initial_codebook
 from toposom.som.learner import Rule
 from toposom.som.optimizer import RuleOptimizer
+from toposom.utils.parallel import Processes
+from toposom.utils.precision import exact_float32
+from toposom.utils.progress import notice, progress
 
 
 class SOMModule(pl.LightningModule):

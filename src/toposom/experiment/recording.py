@@ -11,22 +11,22 @@ from typing import Any
 import pytorch_lightning as pl
 from pytorch_lightning.loggers import WandbLogger
 
-from toposom.analyses.running import Analysis
-from toposom.config.hydra_job import MAX_NAME, HydraJob
+from toposom.analyses.running import ChosenAnalysis
 from toposom.errors import InputError, explained, listed, require_choice
 from toposom.experiment.callbacks import Evaluation
+from toposom.experiment.config.hydra_job import MAX_NAME, HydraJob
+from toposom.experiment.inputs.run_inputs import Inputs
+from toposom.experiment.tracking import loggers
+from toposom.experiment.tracking.dashboard import logged_config
 from toposom.experiment.trainer import Devices, device_name
-from toposom.inputs.run_inputs import Inputs
-from toposom.progress import notice
 from toposom.report.saving import save_run
 from toposom.report.scorecard import scorecard
 from toposom.report.tables import introduction, layer_caveat, motif_table, summary
-from toposom.run_folder import RunFolder
-from toposom.run_record import UNNAMED_PRESETS, RunRecord, code_digest
+from toposom.runs.folder import RunFolder
+from toposom.runs.record import UNNAMED_PRESETS, RunRecord, code_digest
 from toposom.som.history import FitHistory
-from toposom.storage import write_bytes, write_json
-from toposom.tracking import loggers
-from toposom.tracking.dashboard import logged_config
+from toposom.utils.progress import notice
+from toposom.utils.storage import write_bytes, write_json
 
 
 class Recording(ExitStack):
@@ -60,7 +60,7 @@ class Recording(ExitStack):
         self,
         config: dict[str, Any],
         inputs: Inputs,
-        analyses: Iterable[Analysis],
+        analyses: Iterable[ChosenAnalysis],
         callbacks: Iterable[pl.Callback],
         choices: dict[str, str] | None = None,
     ) -> None:

@@ -16,14 +16,14 @@ from pytorch_lightning.plugins.environments import LightningEnvironment, SLURMEn
 from pytorch_lightning.utilities import rank_zero_only
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
 
-from toposom.config.hydra_job import HydraJob
-from toposom.config.instantiation import instantiated, made
-from toposom.config.settings import Config
 from toposom.errors import InputError, first_line, require_choice
 from toposom.experiment.checkpoints import ResumeCheckpoint
+from toposom.experiment.config.hydra_job import HydraJob
+from toposom.experiment.config.instantiation import instantiated, made
+from toposom.experiment.config.settings import Config
 from toposom.experiment.process import foreign_sigterm_handler
-from toposom.progress import notice
-from toposom.schema import Count, Natural, parsed, schema
+from toposom.utils.progress import notice
+from toposom.utils.schema import Count, Natural, parsed, schema
 
 ELSEWHERE = {
     "precision": "features.precision",

@@ -19,11 +19,11 @@ from typing import Any
 import numpy as np
 from filelock import Timeout
 
-from toposom.arrays import Array
-from toposom.cache_access import locked, writing_to_cache
 from toposom.errors import InputError
-from toposom.folders import cache_folder
-from toposom.storage import file_state, value_digest, write_json
+from toposom.utils.arrays import Array
+from toposom.utils.cache_access import locked, writing_to_cache
+from toposom.utils.folders import cache_folder
+from toposom.utils.storage import file_state, value_digest, write_json
 
 CHUNK = 64
 """Images a chunk."""

@@ -8,19 +8,19 @@ from typing import Literal
 
 import torch
 
-from toposom.arrays import Array
 from toposom.backbones.backbone import Backbone, Tap
-from toposom.cache_access import locked
 from toposom.data.decoding import read_image, require_readable
 from toposom.data.image_set import ImageSet
 from toposom.errors import InputError
 from toposom.features.cache import CHUNK, CachedArray, require_disk_space
 from toposom.features.loading import loaded_batches
-from toposom.parallel import ALONE, Processes
-from toposom.precision import exact_float32
-from toposom.products import FastLinear
-from toposom.progress import notice, progress
-from toposom.schema import Count, Natural, schema
+from toposom.utils.arrays import Array
+from toposom.utils.cache_access import locked
+from toposom.utils.parallel import ALONE, Processes
+from toposom.utils.precision import exact_float32
+from toposom.utils.products import FastLinear
+from toposom.utils.progress import notice, progress
+from toposom.utils.schema import Count, Natural, schema
 
 RECIPE_VERSION = 3
 """Raise it when a change to decoding or extraction changes features."""

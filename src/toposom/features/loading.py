@@ -11,7 +11,7 @@ from itertools import chain, pairwise
 import numpy as np
 import torch
 
-from toposom.threads import MOST_THREADS
+from toposom.utils.threads import MOST_THREADS
 
 
 def loaded_batches(

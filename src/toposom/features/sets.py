@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 
 import torch
 
-from toposom.arrays import Array
 from toposom.backbones.backbone import Backbone, Tap
 from toposom.data.image_set import ImageSet
 from toposom.features.extraction import Extractor, FeatureRequest
-from toposom.parallel import Processes
+from toposom.utils.arrays import Array
+from toposom.utils.parallel import Processes
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ from math import nan
 
 import numpy as np
 
-from toposom.arrays import Array, as_array
 from toposom.metrics.preference import correlation
+from toposom.utils.arrays import Array, as_array
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from math import nan
 import numpy as np
 import torch
 
-from toposom.arrays import Array, Values, as_array, as_tensor
 from toposom.metrics.inference import batches
 from toposom.metrics.ranks import average_ranks
 from toposom.metrics.rsa import TIE_TOLERANCE
+from toposom.utils.arrays import Array, Values, as_array, as_tensor
 
 
 def category_rdm(responses: Values, weights: Array) -> Array:

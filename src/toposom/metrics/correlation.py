@@ -5,11 +5,11 @@ from math import nan
 import numpy as np
 import torch
 
-from toposom.arrays import Array, Values, as_array, as_tensor
 from toposom.metrics.heldout import crossed, estimates, split_weights
 from toposom.metrics.inference import Estimate, batches, p_value, p_values
 from toposom.metrics.ranks import average_ranks
 from toposom.metrics.selectivity import PermutationTest
+from toposom.utils.arrays import Array, Values, as_array, as_tensor
 
 MIN_FOR_SPLITS = 8
 

@@ -9,8 +9,8 @@ from math import nan
 
 import numpy as np
 
-from toposom.arrays import Array, as_array
 from toposom.sheet import Sheet
+from toposom.utils.arrays import Array, as_array
 
 ZONE_DPRIME = 0.5
 ZONE_LEAD = 1 / 3

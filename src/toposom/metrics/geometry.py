@@ -6,7 +6,7 @@ from math import nan
 import numpy as np
 import torch
 
-from toposom.arrays import Array, Values, as_array, as_tensor
+from toposom.utils.arrays import Array, Values, as_array, as_tensor
 
 MIN_SEPARATION = 0.05
 """The least sum of the two size separations, over the mean distance, that gives an index."""

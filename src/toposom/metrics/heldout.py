@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from scipy import special
 
-from toposom.arrays import Array
 from toposom.metrics.inference import Estimate, batches, bootstrap_counts, percentile_interval
 from toposom.metrics.moments import dprime_from, moments
+from toposom.utils.arrays import Array
 
 SPLITS = 100
 SPLITS_PER_REPLICATE = 2

@@ -11,7 +11,7 @@ from math import nan
 import numpy as np
 from scipy import special
 
-from toposom.arrays import Array, as_array
+from toposom.utils.arrays import Array, as_array
 
 ALPHA = 0.05
 

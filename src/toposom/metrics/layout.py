@@ -14,9 +14,9 @@ from math import nan
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from toposom.arrays import Array, Values, as_array, as_tensor
 from toposom.metrics.moments import Discriminability
 from toposom.sheet import Sheet, group_means
+from toposom.utils.arrays import Array, Values, as_array, as_tensor
 
 MAX_CELLS = 1024
 """Larger sheets are pooled into this many cells, since pairs of units could be too many."""

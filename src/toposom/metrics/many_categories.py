@@ -7,11 +7,11 @@ the category's own moments are taken out again.
 import numpy as np
 import torch
 
-from toposom.arrays import Array
 from toposom.metrics.heldout import MIN_FOR_SPLITS, Halves, heldout_extremes, split_weights
 from toposom.metrics.inference import Estimate, batches
 from toposom.metrics.moments import Discriminability, moments
 from toposom.metrics.selectivity import null_extremes
+from toposom.utils.arrays import Array
 
 
 class ManyCategories:

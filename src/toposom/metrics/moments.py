@@ -9,8 +9,8 @@ from math import nan
 import numpy as np
 import torch
 
-from toposom.arrays import Array, Values, as_array, as_tensor
 from toposom.metrics.inference import batches
+from toposom.utils.arrays import Array, Values, as_array, as_tensor
 
 LEAST_VARIANCE = 1e-12
 

@@ -5,7 +5,6 @@ from math import nan
 
 import numpy as np
 
-from toposom.arrays import Array, Values, as_array, as_tensor
 from toposom.metrics.inference import (
     Estimate,
     batches,
@@ -17,6 +16,7 @@ from toposom.metrics.moments import Discriminability
 from toposom.metrics.preference import mean_difference
 from toposom.metrics.ranks import average_ranks
 from toposom.metrics.selectivity import null_maps
+from toposom.utils.arrays import Array, Values, as_array, as_tensor
 
 
 def roc_area(scores: Array, zone: Array) -> Array:

@@ -6,7 +6,6 @@ from math import nan
 
 import numpy as np
 
-from toposom.arrays import Array, Values, as_array
 from toposom.metrics.inference import (
     Estimate,
     bootstrap_counts,
@@ -14,6 +13,7 @@ from toposom.metrics.inference import (
     percentile_interval,
     permuted_masks,
 )
+from toposom.utils.arrays import Array, Values, as_array
 
 NO_PREFERENCE = -1
 

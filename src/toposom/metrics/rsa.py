@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from toposom.arrays import Array, Values, as_array, as_tensor
 from toposom.errors import InputError
 from toposom.metrics.ranks import average_ranks
+from toposom.utils.arrays import Array, Values, as_array, as_tensor
 
 TIE_TOLERANCE = 1e-14
 """Correlations this close differ by float64 rounding alone."""

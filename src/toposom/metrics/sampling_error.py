@@ -13,8 +13,8 @@ from math import nan
 import numpy as np
 from scipy import special
 
-from toposom.arrays import Array
 from toposom.metrics.inference import ALPHA, Estimate, bootstrap_counts, t_interval
+from toposom.utils.arrays import Array
 
 SHARED_RESAMPLES = 30
 

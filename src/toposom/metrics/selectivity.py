@@ -11,11 +11,11 @@ from math import nan
 import numpy as np
 from scipy import special
 
-from toposom.arrays import Array, Values, as_array
 from toposom.metrics.heldout import MIN_FOR_SPLITS, Halves, heldout_extremes, split_weights
 from toposom.metrics.inference import Estimate, batches, p_value, p_values, permuted_masks
 from toposom.metrics.moments import Discriminability, dprime_from, moments
 from toposom.metrics.preference import condition_means
+from toposom.utils.arrays import Array, Values, as_array
 
 
 def dprime(responses: Values | Discriminability, first: Array, second: Array) -> Array:

@@ -13,8 +13,8 @@ from math import nan
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from toposom.arrays import Array, Values, as_array
 from toposom.sheet import Sheet, group_means
+from toposom.utils.arrays import Array, Values, as_array
 
 GRID_NEIGHBORS = 8
 MAX_ANCHORS = 400

@@ -5,8 +5,8 @@ from functools import lru_cache
 import numpy as np
 from scipy.spatial import KDTree
 
-from toposom.arrays import Array
 from toposom.sheet import Sheet
+from toposom.utils.arrays import Array
 
 PIXELS = 256
 REACH = 0.9

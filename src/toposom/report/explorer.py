@@ -8,7 +8,6 @@ import matplotlib
 import numpy as np
 from matplotlib.colors import to_hex, to_rgb
 
-from toposom.arrays import Array
 from toposom.data.image_set import ImageSet
 from toposom.data.thumbnails import unpacked
 from toposom.plots.canvas import colors_of, largest
@@ -19,6 +18,7 @@ from toposom.report.figures.contrasts import divisions, leading_divisions
 from toposom.report.figures.sheets import conditions_of, strongest
 from toposom.report.stimuli import pooled_responses, stimulus_table, top_rows
 from toposom.results import Results, Topic
+from toposom.utils.arrays import Array
 
 SIDE = 50
 """A sheet of more than this squared is thinned to that many units."""

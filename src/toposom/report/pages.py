@@ -17,9 +17,9 @@ from toposom.report.motifs import MOTIFS
 from toposom.report.scorecard import scorecard
 from toposom.report.tables import detail_tables, interval_note, layer_caveat, set_facts
 from toposom.results import Results
-from toposom.run_folder import RunFolder
-from toposom.run_record import RunRecord
-from toposom.storage import write_bytes
+from toposom.runs.folder import RunFolder
+from toposom.runs.record import RunRecord
+from toposom.utils.storage import write_bytes
 
 SCREEN_DPI = 115
 LARGEST_PNG = 250_000

@@ -11,20 +11,20 @@ import pandas as pd
 from matplotlib.figure import Figure
 from PIL import Image
 
-from toposom.arrays import Array
 from toposom.data.thumbnails import decoded
 from toposom.errors import InputError, require_choice, suggestion
 from toposom.plots.canvas import Target, finished
 from toposom.plots.maps import mosaic
 from toposom.plots.style import styled
-from toposom.progress import notice
 from toposom.report.figures import file_stem, standard_plots
 from toposom.report.figures.contrasts import single_map
 from toposom.report.scorecard import Score, scorecard, verdicts_of
 from toposom.report.stimuli import pooled_responses, stimulus_table, top_rows
 from toposom.results import Results
-from toposom.run_folder import RunFolder
-from toposom.run_record import RunRecord
+from toposom.runs.folder import RunFolder
+from toposom.runs.record import RunRecord
+from toposom.utils.arrays import Array
+from toposom.utils.progress import notice
 
 FORMAT_1 = (
     "This run is of toposom 0.1.0, which stored no responses, labels or thumbnails. "

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from toposom.analyses.running import Outcome
 from toposom.errors import InputError
-from toposom.progress import notice
 from toposom.report.figures import FigureFile, draw_figures, standard_plots
 from toposom.report.pages import write_report
 from toposom.report.scorecard import verdicts_of
 from toposom.results import Results
-from toposom.run_folder import RunFolder
-from toposom.run_record import RunRecord
-from toposom.storage import write_bytes
+from toposom.runs.folder import RunFolder
+from toposom.runs.record import RunRecord
+from toposom.utils.progress import notice
+from toposom.utils.storage import write_bytes
 
 
 def save_run(

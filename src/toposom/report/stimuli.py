@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from toposom.arrays import Array
 from toposom.data.thumbnails import unpacked
 from toposom.results import Results
+from toposom.utils.arrays import Array
 
 
 def stimulus_table(results: Results) -> pd.DataFrame:

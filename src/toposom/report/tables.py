@@ -7,7 +7,7 @@ import pandas as pd
 from toposom.errors import listed
 from toposom.report.scorecard import scorecard, what_intervals_cover, with_interval
 from toposom.results import IMAGES, Result, Results, Topic
-from toposom.run_record import RunRecord
+from toposom.runs.record import RunRecord
 
 PROPERTIES, ROI_CONTRAST = "Continuous properties", "Center bias between regions"
 BUILT_IN = {

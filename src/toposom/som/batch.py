@@ -11,15 +11,15 @@ from typing import Annotated, Any, ClassVar
 import torch
 from pydantic import Field
 
-from toposom.parallel import Processes
-from toposom.products import linear
-from toposom.schema import Count, Natural, Positive, schema
 from toposom.som.codebook import Codebook
 from toposom.som.grid import Neighborhood
 from toposom.som.initialization import principal_axes
 from toposom.som.learner import Learner
 from toposom.som.quality import Quality, best_units, quality_of
 from toposom.som.rows import blocks, random_stream, sample_rows, take
+from toposom.utils.parallel import Processes
+from toposom.utils.products import linear
+from toposom.utils.schema import Count, Natural, Positive, schema
 
 PCA_IMAGES = 2048
 IMAGES_PER_PATCH = 25

@@ -6,13 +6,13 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from toposom.arrays import Array, Values, as_array, as_tensor
 from toposom.errors import InputError, require_choice
-from toposom.precision import exact_float32
 from toposom.som.grid import Grid
 from toposom.som.quality import Quality, best_units, quality_of
 from toposom.som.rows import feature_rows, require_finite
 from toposom.som.scaling import Scaling
+from toposom.utils.arrays import Array, Values, as_array, as_tensor
+from toposom.utils.precision import exact_float32
 
 Readout: TypeAlias = Literal["centered", "dot", "cosine"]
 FLOAT32_REACH = 100

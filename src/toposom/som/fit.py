@@ -5,12 +5,7 @@ from typing import Any
 
 import torch
 
-from toposom.arrays import Values, as_tensor
 from toposom.errors import require_choice
-from toposom.parallel import ALONE
-from toposom.precision import exact_float32
-from toposom.progress import progress
-from toposom.schema import Natural, parsed, schema
 from toposom.som.batch import BatchRule
 from toposom.som.codebook import Codebook, Readout
 from toposom.som.gradient import GradientRule
@@ -20,6 +15,11 @@ from toposom.som.online import OnlineRule
 from toposom.som.random_tuning import RandomRule
 from toposom.som.rows import feature_rows
 from toposom.som.scaling import Scaling
+from toposom.utils.arrays import Values, as_tensor
+from toposom.utils.parallel import ALONE
+from toposom.utils.precision import exact_float32
+from toposom.utils.progress import progress
+from toposom.utils.schema import Natural, parsed, schema
 
 RULES: dict[str, Any] = {
     "batch": BatchRule,

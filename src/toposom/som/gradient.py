@@ -8,12 +8,12 @@ from typing import Any
 import torch
 
 from toposom.errors import InputError, require_choice
-from toposom.parallel import Processes
-from toposom.schema import schema
 from toposom.som.codebook import Codebook
 from toposom.som.learner import Learner
 from toposom.som.online import Schedule, epoch_order
 from toposom.som.quality import best_units
+from toposom.utils.parallel import Processes
+from toposom.utils.schema import schema
 
 
 def som_loss(codebook: Codebook, images: torch.Tensor, h: torch.Tensor) -> torch.Tensor:

@@ -8,13 +8,13 @@ import torch
 from pydantic import Field
 
 from toposom.errors import InputError
-from toposom.products import linear, matmul
-from toposom.progress import notice
-from toposom.schema import Count, schema
 from toposom.som.codebook import Codebook
 from toposom.som.grid import Grid
 from toposom.som.rows import blocks, random_stream, require_finite, sample_rows, take
 from toposom.som.scaling import Scaling, channel_factors
+from toposom.utils.products import linear, matmul
+from toposom.utils.progress import notice
+from toposom.utils.schema import Count, schema
 
 DEFAULT_UNITS = 400
 MIN_IMAGES = 3

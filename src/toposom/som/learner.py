@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Protocol
 
 import torch
 
-from toposom.parallel import Processes
 from toposom.som.codebook import Codebook
 from toposom.som.quality import Quality, quality_of
 from toposom.som.rows import random_stream, sample_rows, take
+from toposom.utils.parallel import Processes
 
 MONITORED_IMAGES = 500
 

@@ -12,13 +12,13 @@ from torch import nn
 from toposom.backbones.layers import Layer
 from toposom.backbones.live_layer import possible_layouts, true_layout
 from toposom.errors import InputError, require_choice
-from toposom.parallel import Processes
-from toposom.schema import Count, Positive, Text, parsed, schema
 from toposom.som.codebook import Codebook
 from toposom.som.gradient import som_loss
 from toposom.som.grid import Grid, Neighborhood
 from toposom.som.initialization import MIN_IMAGES, MapSettings, initial_codebook
 from toposom.som.quality import best_units
+from toposom.utils.parallel import Processes
+from toposom.utils.schema import Count, Positive, Text, parsed, schema
 
 MOMENTUM = 0.1
 """Of a codebook's running mean of the features, which its `centered` readout needs."""

@@ -6,14 +6,14 @@ from typing import Annotated, ClassVar, Self
 import torch
 from pydantic import Field
 
-from toposom.parallel import Processes
-from toposom.products import linear, matmul
-from toposom.schema import Count, Positive, schema
 from toposom.som.codebook import Codebook
 from toposom.som.grid import Grid, Neighborhood
 from toposom.som.learner import Learner
 from toposom.som.quality import argmin
 from toposom.som.rows import random_stream
+from toposom.utils.parallel import Processes
+from toposom.utils.products import linear, matmul
+from toposom.utils.schema import Count, Positive, schema
 
 BLOCK_IMAGES = 128
 """Batches that fit in this many images share one score product and one weight update."""

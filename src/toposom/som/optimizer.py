@@ -6,9 +6,9 @@ from typing import Any
 import torch
 
 from toposom.errors import InputError
-from toposom.parallel import Processes
 from toposom.som.codebook import Codebook
 from toposom.som.learner import Learner, Rule
+from toposom.utils.parallel import Processes
 
 
 class RuleOptimizer(torch.optim.Optimizer):

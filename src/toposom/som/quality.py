@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import torch
 
-from toposom.products import linear
 from toposom.som.grid import Grid
 from toposom.som.rows import blocks
+from toposom.utils.products import linear
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from typing import ClassVar
 import numpy as np
 import torch
 
-from toposom.parallel import Processes
-from toposom.schema import schema
 from toposom.som.codebook import Codebook
 from toposom.som.learner import Learner
 from toposom.som.rows import random_stream
+from toposom.utils.parallel import Processes
+from toposom.utils.schema import schema
 
 
 @schema

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from toposom.arrays import Array
 from toposom.data.catalog import CATALOG
 from toposom.data.contrasts import select
 from toposom.data.fetch import fetch
 from toposom.errors import InputError, first_line
-from toposom.folders import set_folder
-from toposom.storage import file_state
+from toposom.utils.arrays import Array
+from toposom.utils.folders import set_folder
+from toposom.utils.storage import file_state
 
 DOMAINS = {
     "faces": ["FFA-1", "FFA-2"],

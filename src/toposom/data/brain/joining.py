@@ -9,7 +9,6 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import StrictBool
 
-from toposom.arrays import Array
 from toposom.data.brain.cortex import category_masks, read_category_rdms
 from toposom.data.brain.descriptors import with_parts
 from toposom.data.brain.rdms import RdmSource, Texts, kept_rdms, read_file
@@ -19,7 +18,8 @@ from toposom.data.brain.subjects import scans_by_subject
 from toposom.data.listing import natural_order
 from toposom.data.names import fold
 from toposom.errors import InputError, require_choice
-from toposom.schema import Text, parsed, schema
+from toposom.utils.arrays import Array
+from toposom.utils.schema import Text, parsed, schema
 
 
 @schema

@@ -6,9 +6,9 @@ from math import comb, isqrt, prod
 
 import numpy as np
 
-from toposom.arrays import Array
 from toposom.data.listing import PICTURE_SUFFIXES
 from toposom.errors import InputError, listed
+from toposom.utils.arrays import Array
 
 MAX_RDMS = 1000
 """Longer axes are not taken for subjects when a layout has to be inferred."""

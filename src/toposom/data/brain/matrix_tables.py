@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from toposom.arrays import Array
 from toposom.data.brain.descriptors import role
 from toposom.data.brain.totals import data_rows
 from toposom.data.brain.variables import Lists
 from toposom.data.names import NAME_HINT
 from toposom.data.tables import read_sheets
 from toposom.errors import InputError, listed
-from toposom.progress import notice
+from toposom.utils.arrays import Array
+from toposom.utils.progress import notice
 
 Row = tuple[int, list[str]]
 """The number that a spreadsheet shows, and the cells."""

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from toposom.arrays import Array
 from toposom.data.brain.descriptors import role
 from toposom.data.brain.matrix_tables import read_matrix
 from toposom.data.brain.variables import READERS, UNREADABLE, Lists, each_cell
 from toposom.data.names import NAME_HINT
 from toposom.data.tables import TABLE_SUFFIXES
 from toposom.errors import InputError, first_line, listed, suggestion
+from toposom.utils.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from toposom.arrays import Array
 from toposom.data.brain import descriptors
 from toposom.data.brain.descriptors import Described, role
 from toposom.data.brain.layouts import as_square, from_patterns
@@ -16,7 +15,8 @@ from toposom.data.brain.rdm_files import Stored, read_stored
 from toposom.data.brain.variables import Lists
 from toposom.data.names import NAME_HINT
 from toposom.errors import InputError
-from toposom.schema import Text, parsed, schema
+from toposom.utils.arrays import Array
+from toposom.utils.schema import Text, parsed, schema
 
 Texts = Annotated[
     tuple[Text, ...], BeforeValidator(lambda given: [given] if np.isscalar(given) else given)

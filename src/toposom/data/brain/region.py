@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from toposom.arrays import Array
 from toposom.errors import InputError, listed
+from toposom.utils.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from toposom.arrays import Array
 from toposom.errors import InputError
+from toposom.utils.arrays import Array
 
 _SUMMARY_NAME = re.compile(
     r"(?i)((grand|group|row|col|column)[\W_]*)?"

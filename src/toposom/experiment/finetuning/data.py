@@ -9,17 +9,17 @@ import pytorch_lightning as pl
 import torch
 from torch.utils.data import DataLoader, Dataset, DistributedSampler, Subset
 
-from toposom.arrays import Array, as_tensor
 from toposom.backbones.backbone import Backbone, Tap
 from toposom.errors import InputError
 from toposom.experiment.finetuning.task import Task
+from toposom.experiment.inputs.run_inputs import Inputs
 from toposom.experiment.machines import require_shared_cache
 from toposom.features.extraction import CPU
 from toposom.features.loading import loaded_batches
 from toposom.features.sets import PendingFeatures, SetFeatures
-from toposom.inputs.run_inputs import Inputs
-from toposom.parallel import Processes
 from toposom.som.initialization import MIN_IMAGES
+from toposom.utils.arrays import Array, as_tensor
+from toposom.utils.parallel import Processes
 
 Batch = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
 """(n, 3, size, size) bytes, the task's targets, and the images' rows in their set."""

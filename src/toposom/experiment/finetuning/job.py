@@ -7,26 +7,26 @@ import pytorch_lightning as pl
 import torch
 from pytorch_lightning.callbacks import StochasticWeightAveraging, WeightAveraging
 
-from toposom.analyses.running import Analysis, chosen_analyses
-from toposom.config.hydra_job import HydraJob
-from toposom.config.instantiation import instantiated, shared_backbone
-from toposom.config.settings import FinetuneSettings, TrainConfig
+from toposom.analyses.running import ChosenAnalysis, chosen_analyses
 from toposom.errors import InputError
 from toposom.experiment.callbacks import Evaluation
 from toposom.experiment.checkpoints import ResumeCheckpoint, SaveMap
+from toposom.experiment.config.hydra_job import HydraJob
+from toposom.experiment.config.instantiation import instantiated, shared_backbone
+from toposom.experiment.config.settings import FinetuneSettings, TrainConfig
 from toposom.experiment.datamodule import ExtractedData
 from toposom.experiment.finetuning.data import TuningData
 from toposom.experiment.finetuning.evaluation import TuningEvaluation
 from toposom.experiment.finetuning.module import TuningModule
 from toposom.experiment.finetuning.task import Task
+from toposom.experiment.inputs.run_inputs import Inputs, training_inputs
 from toposom.experiment.job import map_module
 from toposom.experiment.module import SOMModule
 from toposom.experiment.recording import Recording
 from toposom.experiment.trainer import Devices, late_refusals, make_trainer
 from toposom.features.sets import PendingFeatures
-from toposom.inputs.run_inputs import Inputs, training_inputs
-from toposom.progress import notice
-from toposom.schema import parsed
+from toposom.utils.progress import notice
+from toposom.utils.schema import parsed
 
 
 def train(settings: dict[str, Any], job: HydraJob) -> float | None:
@@ -69,7 +69,7 @@ def train(settings: dict[str, Any], job: HydraJob) -> float | None:
 
 
 def _fit_afresh(
-    run: Recording, config: TrainConfig, inputs: Inputs, analyses: list[Analysis]
+    run: Recording, config: TrainConfig, inputs: Inputs, analyses: list[ChosenAnalysis]
 ) -> tuple[SOMModule, Evaluation]:
     """Without loggers, whose epochs are those of the fine-tuning."""
     settings: dict[str, Any] = run.evaluation_settings | {"every_n_epochs": None}

@@ -11,26 +11,26 @@ import torch
 
 from toposom.analyses.evidence import Need
 from toposom.analyses.finetuning import HeldOutFit, finetuning
-from toposom.analyses.running import Analysis
-from toposom.arrays import as_tensor
+from toposom.analyses.running import ChosenAnalysis
 from toposom.backbones.backbone import Backbone
 from toposom.backbones.saved import describe_backbone
 from toposom.backbones.tuning import require_reach, trainable_copy, tuned_copy
 from toposom.backbones.weights import weights_digest
-from toposom.checkpoint import SavedMap
-from toposom.config.settings import FinetuneSettings, TrainConfig
 from toposom.errors import InputError
+from toposom.experiment.config.settings import FinetuneSettings, TrainConfig
 from toposom.experiment.finetuning.data import Batch, TuningData
 from toposom.experiment.finetuning.optimization import optimization
 from toposom.features.sets import SetFeatures
 from toposom.metrics.geometry import effective_dimensions
-from toposom.parallel import Processes
-from toposom.products import FastLinear
-from toposom.progress import progress
+from toposom.runs.checkpoint import SavedMap
 from toposom.sheet import Sheet
 from toposom.som.codebook import Codebook
 from toposom.som.fit import fit_map
 from toposom.som.loss import SOMLoss
+from toposom.utils.arrays import as_tensor
+from toposom.utils.parallel import Processes
+from toposom.utils.products import FastLinear
+from toposom.utils.progress import progress
 
 LEAST_VARIANCE, LEAST_DIMENSIONS = 0.01, 0.1
 """Features have collapsed once they keep less than these shares of the frozen network's."""
@@ -161,7 +161,7 @@ class TuningModule(pl.LightningModule):
             self._tuned = {digest: tuned_copy(self.backbone)}
         return self._tuned[digest]
 
-    def outcome(self) -> Analysis:
+    def outcome(self) -> ChosenAnalysis:
         """The analysis that sets the present weights against the frozen. Every process calls it."""
         if not self.global_step:
             raise InputError("The Trainer ran no step. Check its limits on epochs and time.")
@@ -177,7 +177,7 @@ class TuningModule(pl.LightningModule):
             classes=data.held_classes(),
         )
         arguments = {"frozen": self.frozen_fit, "tuned": now, "course": self.course}
-        return Analysis("finetune", finetuning, arguments)
+        return ChosenAnalysis("finetune", finetuning, arguments)
 
     def available(self, stimuli: Mapping[str, SetFeatures]) -> dict[Need, Any]:
         """What analyses may use while it trains."""

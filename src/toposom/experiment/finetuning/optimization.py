@@ -4,9 +4,9 @@ from typing import Any
 
 import pytorch_lightning as pl
 
-from toposom.config.instantiation import made
-from toposom.config.settings import FinetuneSettings
 from toposom.errors import InputError
+from toposom.experiment.config.instantiation import made
+from toposom.experiment.config.settings import FinetuneSettings
 
 
 def optimization(

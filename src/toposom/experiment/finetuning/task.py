@@ -7,13 +7,13 @@ import torch
 from scipy import special
 from torch.nn import functional
 
-from toposom.arrays import Array
 from toposom.backbones.backbone import Backbone, Tap
 from toposom.backbones.layers import INPUT, PENULTIMATE
 from toposom.data.classes import AUTO, OTHERWISE, class_labels, class_numbers
 from toposom.data.image_set import ImageSet
 from toposom.data.spec import SetSpec
 from toposom.errors import InputError
+from toposom.utils.arrays import Array
 
 CHANCE = 0.001
 """The p below which a classifier is taken to know the images' classes."""

@@ -10,10 +10,10 @@ from toposom.errors import InputError, listed
 from toposom.plots.canvas import Plot
 from toposom.plots.second_process import render_all
 from toposom.plots.style import unwritable
-from toposom.progress import notice, progress
 from toposom.report.figures import brain, contrasts, cortex, fit, images, motifs
 from toposom.results import Results
-from toposom.storage import write_bytes
+from toposom.utils.progress import notice, progress
+from toposom.utils.storage import write_bytes
 
 MAKERS = {
     "lead": [contrasts.overview],

@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from toposom.arrays import Array
 from toposom.metrics.inference import ALPHA, t_interval
 from toposom.plots.canvas import Plot
 from toposom.plots.charts import Chart, Curve, line_charts
@@ -13,6 +12,7 @@ from toposom.plots.maps import SignedMap, map_table, signed_maps
 from toposom.plots.style import words
 from toposom.report.figures.sheets import map_of, pictured, rdm_figure, shown
 from toposom.results import SUBJECTS, Results, Topic
+from toposom.utils.arrays import Array
 
 
 def spatial_rsa(results: Results) -> Iterator[Plot]:

@@ -6,7 +6,6 @@ from itertools import groupby
 
 import numpy as np
 
-from toposom.arrays import Array
 from toposom.data.image_set import Contrast
 from toposom.metrics.inference import ALPHA
 from toposom.metrics.selectivity import t_statistic
@@ -25,6 +24,7 @@ from toposom.report.figures.sheets import (
 )
 from toposom.report.scorecard import scorecard
 from toposom.results import Results, Topic
+from toposom.utils.arrays import Array
 
 OVERVIEW_PANELS, PROFILES = 3, 6
 PREFERENCE = (

@@ -6,11 +6,11 @@ from itertools import combinations
 
 import numpy as np
 
-from toposom.arrays import Array
 from toposom.plots.canvas import Plot
 from toposom.plots.cortex import Comparison, regions_and_scores
 from toposom.report.figures.sheets import pictured
 from toposom.results import Results, Topic
+from toposom.utils.arrays import Array
 
 
 def cortex(results: Results) -> Iterator[Plot]:

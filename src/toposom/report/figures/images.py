@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from toposom.arrays import Array
 from toposom.data.thumbnails import decoded, unpacked
 from toposom.plots.canvas import Plot
 from toposom.plots.maps import activation_maps, mosaic
 from toposom.plots.style import words
 from toposom.report.figures.sheets import pictured
 from toposom.results import Results
+from toposom.utils.arrays import Array
 
 
 def activation(results: Results) -> Iterator[Plot]:

@@ -5,13 +5,13 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
-from toposom.arrays import Array
 from toposom.metrics.geometry import classical_mds
 from toposom.plots.geometry import rdms_and_embeddings
 from toposom.plots.maps import PreferenceMap
 from toposom.plots.raster import picture
 from toposom.plots.style import words
 from toposom.results import Results, Topic
+from toposom.utils.arrays import Array
 
 MAX_PANELS = 12
 

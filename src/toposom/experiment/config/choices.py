@@ -1,0 +1,31 @@
+"""Which values of evaluate.py's config the user chose, so that none is ignored in silence."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from toposom.experiment.config.presets import composed
+from toposom.experiment.config.settings import EvaluateConfig
+from toposom.runs.record import flattened
+from toposom.utils.schema import parsed
+
+
+def chosen_values(
+    config: EvaluateConfig, overrides: Collection[str], groups: Sequence[str]
+) -> dict[str, Any]:
+    """By dotted key, the values in `groups` that were set in a file or on the command line.
+
+    What `experiment=published` says of the fit is no choice, since it also names the stimuli.
+    """
+    defaults = [_values([]), _values(["experiment=published"])]
+
+    def is_chosen(key: str, value: object) -> bool:
+        is_typed = key in overrides or key.split(".")[0] in overrides
+        return is_typed or all(value != each.get(key) for each in defaults)
+
+    values = flattened(config.as_recorded())
+    return {k: v for k, v in values.items() if k.split(".")[0] in groups and is_chosen(k, v)}
+
+
+def _values(overrides: list[str]) -> dict[str, Any]:
+    settings = composed("evaluate", ["logger=[]", *overrides])
+    return flattened(parsed(EvaluateConfig, settings).as_recorded())

@@ -1,0 +1,155 @@
+"""What evaluate.py is given: a saved map, saved responses, a live layer, or no sheet."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from toposom.analyses.running import ChosenAnalysis
+from toposom.backbones.saved import restore_backbone
+from toposom.backbones.weights import weights_digest
+from toposom.errors import InputError, listed
+from toposom.experiment.config.choices import chosen_values
+from toposom.experiment.config.hydra_job import HydraJob
+from toposom.experiment.config.instantiation import make_backbone, module_maker
+from toposom.experiment.config.presets import composed, preset_sets
+from toposom.experiment.config.settings import EvaluateConfig
+from toposom.experiment.inputs.foreign import SavedResponses, layer_as_sheet, positions_in
+from toposom.experiment.inputs.run_inputs import Inputs, network_inputs, response_inputs
+from toposom.experiment.inputs.sheet_files import read_arrays
+from toposom.runs.checkpoint import SavedMap, read_checkpoint
+from toposom.runs.record import flattened
+from toposom.sheet import Sheet
+
+OF_A_FIT = ("images", "map", "rule", "readout")
+OF_A_NETWORK = ("backbone", "layer", "pool", "features")
+FIXED_BY_A_MAP = ("backbone", "layer", "pool", "seed", "images", "map", "rule")
+MAY_DIFFER = ("backbone.weights", "backbone.url", "backbone.spatial_layers")
+
+
+@dataclass(frozen=True)
+class Evaluated:
+    """Either a `saved` map, or another `sheet`, or neither.
+
+    Attributes:
+        config: What is really used, for the record. What does not apply is None.
+    """
+
+    inputs: Inputs
+    config: dict[str, Any]
+    choices: dict[str, str]
+    sheet: Sheet | None = None
+    saved: SavedMap | None = None
+
+
+def with_sets_of_responses(config: EvaluateConfig, job: HydraJob) -> EvaluateConfig:
+    """Left at its default, `stimuli` means all sets of a file of responses."""
+    if config.responses is None or "stimuli" in job.overrides:
+        return config
+    if list(config.stimuli) == list(composed("evaluate", key="stimuli")):
+        sets = SavedResponses(read_arrays(config.responses), config.responses).sets
+        return replace(config, stimuli=preset_sets(sets) or config.stimuli)
+    return config
+
+
+def evaluated(
+    config: EvaluateConfig, analyses: Sequence[ChosenAnalysis], job: HydraJob
+) -> Evaluated:
+    if config.checkpoint is not None:
+        if config.responses or config.positions:
+            raise InputError("A checkpoint has its own sheet. Leave out responses and positions.")
+        return _saved_map(config, read_checkpoint(config.checkpoint, config.readout), analyses, job)
+    if config.backbone.trainable:
+        raise InputError("evaluate.py trains nothing. Leave out backbone.trainable.")
+    if config.responses is not None:
+        used = _without(config, job, (*OF_A_FIT, *OF_A_NETWORK), "saved responses")
+        arrays = read_arrays(config.responses)
+        if config.positions is not None:
+            arrays["positions"] = positions_in(config.positions)
+        sheet, inputs = response_inputs(SavedResponses(arrays, config.responses), config.stimuli)
+        return Evaluated(inputs, used, {"backbone": inputs.name}, sheet)
+    choices = {"backbone": job.choices["backbone"]}
+    if config.positions is not None:
+        used = _unscaled(config, job, OF_A_FIT, "a layer's own units")
+        backbone = make_backbone(config.backbone)
+        sheet, tap = layer_as_sheet(backbone, config.layer, config.pool, config.positions)
+        inputs = network_inputs(config, backbone, tap, analyses).on(sheet)
+        return Evaluated(inputs, used, choices, sheet)
+    what = "a run without a checkpoint or positions (spatial RSA reads backbone.spatial_layers)"
+    used = _unscaled(config, job, (*OF_A_FIT, "layer", "pool"), what)
+    inputs = network_inputs(config, make_backbone(config.backbone), None, analyses)
+    if not any(getattr(each, "grid_taps", None) for each in inputs.stimuli):
+        raise InputError(
+            "There is nothing to evaluate. Set checkpoint, responses or positions, or use "
+            "experiment=spatial_rsa with brain data and a backbone whose layers have locations."
+        )
+    return Evaluated(inputs, used, choices)
+
+
+def _saved_map(
+    config: EvaluateConfig, saved: SavedMap, analyses: Sequence[ChosenAnalysis], job: HydraJob
+) -> Evaluated:
+    if saved.backbone is None:
+        raise InputError("The checkpoint has no backbone for images. Give SOMModule `backbone=`.")
+    # A Trainer of the user's own records a backbone, but no config.
+    known = {"seed": 0, **saved.backbone, **saved.run.get("config", {})}
+    fixed = {key: known.get(key) for key in FIXED_BY_A_MAP}
+    chosen = chosen_values(config, job.overrides, (*FIXED_BY_A_MAP, "features"))
+    scale = saved.codebook.scaling
+    _require_agreement(chosen, flattened(fixed) | {"features.scale": scale})
+    weights, url, layers = (chosen.get(key) for key in MAY_DIFFER)
+    module = module_maker(config.backbone)
+    backbone, tap = restore_backbone(saved.backbone, weights=weights, url=url, module=module)
+
+    inherited = {
+        key: known["features"][key]
+        for key in ("precision", "normalize_stimuli")
+        if "features" in known and f"features.{key}" not in chosen
+    }
+    spec = replace(backbone.spec, spatial_layers=layers or backbone.spec.spatial_layers)
+    config = replace(
+        config, backbone=spec, features=replace(config.features, scale=scale, **inherited)
+    )
+    used: dict[str, Any] = config.as_recorded() | fixed | {"readout": saved.codebook.readout}
+    used["finetune"] = known.get("finetune")
+    used["backbone"] = used["backbone"] | {"spatial_layers": spec.spatial_layers}
+
+    inputs = network_inputs(config, backbone, tap, analyses)
+    digests = {
+        "images": saved.run.get("images_digest", ""),
+        "checkpoint": weights_digest(saved.codebook),
+    }
+    inputs = replace(inputs, digests={**inputs.digests, **digests})
+    choices = saved.run.get("choices", {"backbone": spec.name})
+    return Evaluated(inputs, used, choices, saved=replace(saved, run={"config": used}))
+
+
+def _require_agreement(chosen: Mapping[str, Any], fixed: Mapping[str, Any]) -> None:
+    free: tuple[str, ...] = (*MAY_DIFFER, "features.")
+    if fixed["backbone.library"] == "module":  # It is named again, and checked by its features.
+        free += ("backbone.model", "backbone.name", *(k for k, v in chosen.items() if v is None))
+    if not chosen.get("backbone.trainable"):
+        free += ("backbone.trainable",)
+    bound = {k: v for k, v in chosen.items() if k == "features.scale" or not k.startswith(free)}
+    if clashes := [key for key, value in bound.items() if value != fixed.get(key)]:
+        raise InputError(f"The checkpoint already fixes {listed(clashes)}. Leave that out.")
+
+
+def _unscaled(
+    config: EvaluateConfig, job: HydraJob, groups: Sequence[str], what: str
+) -> dict[str, Any]:
+    """As `_without`, for a network whose features pass through no map, and so are not scaled."""
+    if config.features.scale != "none" and "features.scale" in chosen_values(
+        config, job.overrides, ["features"]
+    ):
+        raise InputError(f"Leave out features.scale, which cannot act on {what}.")
+    used = _without(config, job, groups, what)
+    return used | {"features": used["features"] | {"scale": "none"}}
+
+
+def _without(
+    config: EvaluateConfig, job: HydraJob, groups: Sequence[str], what: str
+) -> dict[str, Any]:
+    """The config for the record, unless it sets something in `groups`, which would be ignored."""
+    if idle := chosen_values(config, job.overrides, groups):
+        raise InputError(f"Leave out {listed(idle, 4)}, which cannot act on {what}.")
+    return config.as_recorded() | dict.fromkeys(groups)

@@ -1,0 +1,182 @@
+"""The sheets of other topographic models: saved responses, or a live layer with positions."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import isqrt, prod
+
+import numpy as np
+
+from toposom.backbones.backbone import Backbone, Tap
+from toposom.data.image_set import ImageSet
+from toposom.data.names import match_files
+from toposom.data.sets import labelled_set, load_stimulus_set
+from toposom.data.spec import SetSpec
+from toposom.errors import InputError, listed, suggestion
+from toposom.experiment.inputs.sheet_files import POSITION_KEYS, read_arrays
+from toposom.features.sets import SetFeatures
+from toposom.sheet import Sheet
+from toposom.utils.arrays import Array, as_texts
+from toposom.utils.progress import notice
+from toposom.utils.storage import array_digest
+
+
+@dataclass(frozen=True, eq=False)
+class SavedResponses:
+    """For each set, `SET` of (images, units) and `SET_files` of their names; and `positions`."""
+
+    arrays: Mapping[str, Array]
+    origin: str
+
+    @property
+    def sets(self) -> list[str]:
+        return [name for name in self.arrays if f"{name}_files" in self.arrays]
+
+    @property
+    def digest(self) -> str:
+        arrays = (self.arrays[key] for key in sorted(self.arrays))
+        return array_digest(each.astype(str) if each.dtype.hasobject else each for each in arrays)
+
+    def sheet(self) -> Sheet:
+        return Sheet.unchecked(_positions(self.arrays, self.origin))
+
+    def joined(self, specs: Mapping[str, SetSpec], units: int) -> list[SetFeatures]:
+        """The responses to each set that `specs` describes, in the order of its images."""
+        if absent := [name for name in specs if name not in self.sets]:
+            hint = suggestion(absent[0], self.sets) if self.sets else ""
+            raise InputError(
+                f"{self.origin} needs the arrays {absent[0]} and {absent[0]}_files. {hint}"
+            )
+        if unused := [name for name in self.sets if name not in specs]:
+            notice(f"Left out, as they are not among the stimuli: {listed(unused)}.")
+        return [self._joined(name, spec, units) for name, spec in specs.items()]
+
+    def _joined(self, name: str, spec: SetSpec, units: int) -> SetFeatures:
+        values, where = self.arrays[name], f"{name} in {self.origin}"
+        names = as_texts(self.arrays[f"{name}_files"])
+        if blank := [row for row, text in enumerate(names) if not text]:
+            raise InputError(f"Row(s) {listed(blank)} of {where} have no name in {name}_files.")
+        fits = values.ndim > 1 and (len(values), prod(values.shape[1:])) == (len(names), units)
+        if not fits or values.dtype.kind not in "fiub":
+            raise InputError(
+                f"{where} must be numbers of shape ({len(names)} images, {units} units), as its "
+                f"names and the positions say, not {values.dtype} of shape {values.shape}."
+            )
+        if spec.root is None and spec.source is None:
+            images = labelled_set(name, spec, names)
+            if not (images.contrasts or images.properties or images.brain):
+                raise InputError(
+                    f"{where} has no two categories: its names, such as {names[0]!r}, lie in no "
+                    "different folders. Put each under its label, or give the set a manifest."
+                )
+        else:
+            images = load_stimulus_set(name, spec)
+        values = values.reshape(len(names), units)[_rows_of(images, names, where)]
+        if not images.has_files:
+            _require_distinct(images, values, where)
+        return SetFeatures(images, values if values.dtype == float else values.astype(np.float32))
+
+
+def positions_in(source: str | tuple[int, int]) -> Array:
+    """(units, 2), from a file or for [rows, columns]."""
+    if isinstance(source, str):
+        return _positions(read_arrays(source), source)
+    return Sheet.grid(*source).positions
+
+
+def layer_as_sheet(
+    backbone: Backbone, layer: str, pool: str, positions: str | tuple[int, int]
+) -> tuple[Sheet, Tap]:
+    """A layer's own units as a sheet.
+
+    Args:
+        positions: A file with one position for each channel, or for each (channel, row, column)
+            in that order; or [rows, columns] or `grid` for channels that lie row by row.
+        pool: How a channel's locations become one response.
+    """
+    pooled = backbone.tap(layer, pool)
+    if positions == "grid":  # As square as the channels allow.
+        rows = max(n for n in range(1, isqrt(pooled.shape[0]) + 1) if pooled.shape[0] % n == 0)
+        positions = rows, pooled.shape[0] // rows
+    arrays = read_arrays(positions) if isinstance(positions, str) else {}
+    sheet = Sheet.unchecked(positions_in(positions))
+    whole = pooled.layer.grid_shape or pooled.layer.shape
+    if (dims := tuple(np.ravel(arrays.get("dims", whole)).tolist())) not in (whole, pooled.shape):
+        raise InputError(
+            f"{positions} is for a layer of shape {dims}, and {layer} has "
+            f"{whole}. Check layer and backbone.image_size."
+        )
+    if sheet.units == pooled.shape[0]:
+        return sheet, pooled
+    if sheet.units == prod(whole) and pool == "mean":
+        return sheet, backbone.tap(layer, "grid")
+    raise InputError(
+        f"There are {sheet.units} positions, but layer {layer} has {pooled.shape[0]} units with "
+        f"pool={pool}, and {prod(whole)} in all."
+    )
+
+
+def without_dead_units(sheet: Sheet, stimuli: Mapping[str, SetFeatures]) -> Sheet:
+    """Masks the units that are NaN or the same for all images. Other NaNs are refused.
+
+    The positions are checked here, because those of masked units do not matter.
+    """
+    sets = {
+        n: s.features.reshape(len(s.images), -1)
+        for n, s in stimuli.items()
+        if s.features is not None
+    }
+    if not sets:
+        return sheet.keeping(sheet.live)
+    absent = np.all([np.isnan(values).all(0) for values in sets.values()], axis=0)
+    for name, values in sets.items():
+        if len(faulty := np.flatnonzero(~np.isfinite(values).all(0) & ~absent)):
+            raise InputError(
+                f"Unit(s) {listed(faulty)} have NaN, infinite or masked responses to some images "
+                f"of {name}. To mask a unit, mask all its responses or make them all NaN."
+            )
+    ends = np.array([end(values, axis=0) for values in sets.values() for end in (np.min, np.max)])
+    live = ~absent & (ends.max(0) > ends.min(0))
+    if live.sum() < 2:
+        raise InputError("Under two units of the sheet respond differently to different images.")
+    sheet = sheet.keeping(live)
+    if len(sheet.parts) > 1:
+        sizes = " and ".join(str(len(part.units)) for part in sheet.parts)
+        notice(f"The sheet has separate parts of {sizes} units. Each is measured on its own.")
+    return sheet
+
+
+def _positions(arrays: Mapping[str, Array], origin: object) -> Array:
+    for key in POSITION_KEYS:
+        if key in arrays:
+            return arrays[key]
+    raise InputError(
+        f"{origin} has no array `positions` of shape (units, 2), only {listed(arrays)}."
+    )
+
+
+def _rows_of(images: ImageSet, names: list[str], where: str) -> list[int]:
+    """Each image's row among `names`, which may hold other images too."""
+    found = match_files(names, images.files, where, others_allowed=True)
+    rows = {index: row for row, index in enumerate(found) if index >= 0}
+    if absent := [file for index, file in enumerate(images.files) if index not in rows]:
+        raise InputError(
+            f"{where} has no responses to {len(absent)} of the set's {len(images)} images: "
+            f"{listed(absent, 4)}. Its names are such as {names[0]!r}."
+        )
+    if extra := [name for name, index in zip(names, found, strict=True) if index < 0]:
+        notice(f"Left out of {where}, as they are not in the set: {listed(extra, 4)}.")
+    return [rows[index] for index in range(len(images))]
+
+
+def _require_distinct(images: ImageSet, values: Array, where: str) -> None:
+    """Without the image files, copies show only in their responses."""
+    alike = defaultdict(list)
+    for file, row in zip(images.files, values, strict=True):
+        if np.nan_to_num(row).any():  # Different images may all leave a sparse model silent.
+            alike[array_digest([row])].append(file)
+    if copies := [" = ".join(files) for files in alike.values() if len(files) > 1]:
+        raise InputError(
+            f"In {where}, some images have the very same responses, as copies do: "
+            f"{listed(copies, 3)}. Keep one of each, or give the set's root, with its images."
+        )

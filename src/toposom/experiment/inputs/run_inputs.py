@@ -1,0 +1,261 @@
+"""The backbone, layers and images of a run."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from toposom.analyses.running import ChosenAnalysis
+from toposom.backbones.backbone import Backbone, Tap
+from toposom.backbones.layers import GRID
+from toposom.data.copies import shared_images
+from toposom.data.image_set import ImageSet
+from toposom.data.sets import load_stimulus_set, load_training_set
+from toposom.data.spec import SetSpec
+from toposom.errors import InputError, first_line
+from toposom.experiment.config.settings import Config, TrainConfig
+from toposom.experiment.inputs.foreign import SavedResponses
+from toposom.features.extraction import Extractor
+from toposom.features.sets import PendingFeatures, SetFeatures
+from toposom.sheet import Sheet
+from toposom.som.rows import feature_rows, random_stream, require_finite
+from toposom.utils.arrays import Array, as_array, as_tensor
+from toposom.utils.storage import array_digest, file_digest, value_digest
+
+DEV_RUN_IMAGES = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """What a run reads.
+
+    Attributes:
+        name: Of the model, in a word.
+        model: The same in a line.
+        digests: Of the weights and the images, by the part of the config that each belongs to.
+        tap: The layer that the sheet is of.
+        training: Images, or an array of their features.
+        resampling_seed: If set, the map is fitted to the resample of them that this seed draws.
+    """
+
+    name: str
+    model: str
+    stimuli: Sequence[PendingFeatures | SetFeatures]
+    digests: Mapping[str, str]
+    backbone: Backbone | None = None
+    tap: Tap | None = None
+    training: PendingFeatures | Array | None = None
+    resampling_seed: int | None = None
+
+    def on(self, sheet: Sheet) -> "Inputs":
+        """For a model whose own units lie on `sheet`."""
+        where = "on a grid of {} × {}".format(*sheet.shape) if sheet.shape else "at given positions"
+        digests = {**self.digests, "positions": array_digest([sheet.positions])}
+        return replace(
+            self, model=f"{self.model}, {len(sheet.positions)} units {where}", digests=digests
+        )
+
+    def through(self, backbone: Backbone) -> "Inputs":
+        """The same images, for other weights of the same network."""
+
+        def moved(each: Any) -> Any:
+            return each.through(backbone) if isinstance(each, PendingFeatures) else each
+
+        stimuli = [*map(moved, self.stimuli)]
+        return replace(self, backbone=backbone, training=moved(self.training), stimuli=stimuli)
+
+    def held_out(self, fraction: float) -> Array:
+        """A mask of the training images, the same for any seed. Copies of a file stay together."""
+        assert self.training is not None
+        if isinstance(self.training, PendingFeatures):
+            digests = self.training.images.file_digests
+            _, firsts, kinds = np.unique(digests, return_index=True, return_inverse=True)
+            originals = firsts[kinds]
+        else:
+            originals = np.arange(len(self.training))
+        order = random_stream(0, "validation").permutation(len(originals))
+        return order[originals] < fraction * len(order)
+
+    def training_rows(self, held_out: Array) -> Array:
+        """The numbers of the images to fit to, given the mask of those that are `held_out`.
+
+        A resample draws as many as there are, with replacement. It depends only on the seed and
+        their number, so every model gets the same one.
+        """
+        rows = np.flatnonzero(~held_out)
+        if self.resampling_seed is None:
+            return rows
+        return np.sort(random_stream(self.resampling_seed, "resample").choice(rows, len(rows)))
+
+    def check(self) -> None:
+        """Refuse what would fail in the middle of extraction."""
+        pending = [
+            each for each in (self.training, *self.stimuli) if isinstance(each, PendingFeatures)
+        ]
+        if pending:
+            pending[0].extractor.check([each.request for each in pending])
+
+    def described(self) -> list[dict[str, Any]]:
+        """The `sets` of run.json."""
+        training = self.training.images if isinstance(self.training, PendingFeatures) else None
+        sets = [_described(training, "training")] if training else []
+        for images in (each.images for each in self.stimuli):
+            shared = shared_images(images, training) if training else []
+            sets.append(
+                _described(images, "stimuli") | _understood(images) | {"in_training": shared}
+            )
+        return sets
+
+
+def training_inputs(
+    config: TrainConfig,
+    backbone: Backbone,
+    analyses: Sequence[ChosenAnalysis],
+    swept: Mapping[str, Sequence[str]],
+) -> Inputs:
+    """`swept` gives all values of each key that the run's sweep varies."""
+    tap, others = backbone.tap(config.layer, config.pool), _swept_taps(config, backbone, swept)
+    if config.pool in ("max", "cls") and tap.layer.is_vector:
+        raise InputError(f"Layer {config.layer} is a vector already. Leave out pool.")
+    training: PendingFeatures | Array
+    if config.images.path is None:
+        images = load_training_set(config.images.name, config.images)
+        if config.trainer.get("fast_dev_run"):
+            labels = {name: cells[:DEV_RUN_IMAGES] for name, cells in images.labels.items()}
+            images = replace(images, files=images.files[:DEV_RUN_IMAGES], labels=labels)
+        training = PendingFeatures(
+            images, _extractor(config, backbone), tap, {}, others, whole=False
+        )
+        count, digest = len(images), images.digest
+    else:
+        path = Path(config.images.path).expanduser()
+        training = _read_features(path, tap)
+        count, digest = len(training), file_digest(path)
+    config.map.require_room(count, tap.shape[0])
+    inputs = network_inputs(config, backbone, tap, analyses, others)
+    return replace(
+        inputs,
+        training=training,
+        digests={**inputs.digests, "images": digest},
+        resampling_seed=config.seed if config.images.resample else None,
+    )
+
+
+def network_inputs(
+    config: Config,
+    backbone: Backbone,
+    tap: Tap | None,
+    analyses: Sequence[ChosenAnalysis],
+    others: tuple[Tap, ...] = (),
+) -> Inputs:
+    """The stimuli, to be shown to a backbone. `others` are read in the same pass."""
+    sets = [load_stimulus_set(name, spec) for name, spec in config.stimuli.items()]
+    extractor, normalize = _extractor(config, backbone), config.features.normalize_stimuli
+    stimuli = []
+    for images in sets:
+        grids = grid_taps(images, backbone, config.backbone.spatial_layers, analyses)
+        stimuli.append(PendingFeatures(images, extractor, tap, grids, others, True, normalize))
+    code = {"backbone.code": backbone.code_digest} if backbone.code_digest else {}
+    code = {} if backbone.tuned_from else code  # It follows the weights, and so the seed.
+    digests = {"backbone": backbone.tuned_from or backbone.digest} | code | _set_digests(sets)
+    name, model = backbone.spec.name, backbone.spec.name
+    if tap:
+        pooled = "" if tap.layer.is_vector or tap.pool == GRID else f", pool={tap.pool}"
+        model += f", layer {tap.layer.name}{pooled} ({' × '.join(map(str, tap.shape))})"
+    return Inputs(name, model, stimuli, digests, backbone, tap)
+
+
+def response_inputs(saved: SavedResponses, specs: Mapping[str, SetSpec]) -> tuple[Sheet, Inputs]:
+    sheet = saved.sheet()
+    stimuli = saved.joined(specs, sheet.units)
+    digests = {"responses": saved.digest} | _set_digests(each.images for each in stimuli)
+    inputs = Inputs(Path(saved.origin).stem, f"the responses in {saved.origin}", stimuli, digests)
+    return sheet, inputs.on(sheet)
+
+
+def grid_taps(
+    images: ImageSet, backbone: Backbone, layers: Sequence[str], analyses: Sequence[ChosenAnalysis]
+) -> dict[str, Tap]:
+    """The layers to keep whole for a set: none, unless it has brain data and an analysis asks."""
+    if not (images.brain and any("locations" in analysis.needs for analysis in analyses)):
+        return {}
+    return {name: backbone.tap(name, GRID) for name in layers or backbone.default_spatial_layers()}
+
+
+def _swept_taps(
+    config: Config, backbone: Backbone, swept: Mapping[str, Sequence[str]]
+) -> tuple[Tap, ...]:
+    """The first job of a sweep over layers reads them all, so the backbone runs once.
+
+    Flattened layers are left to their own jobs: they are large, and may not fit on the disk.
+    """
+    taps = []
+    for layer in swept.get("layer", [config.layer]):
+        for pool in set(swept.get("pool", [config.pool])) & {"mean", "max", "cls"}:
+            with suppress(InputError):  # The job that asks for it reports it.
+                taps.append(backbone.tap(layer, pool))
+    return tuple(taps)
+
+
+def _set_digests(sets: Iterable[ImageSet]) -> dict[str, str]:
+    digests = {}
+    for images in sets:
+        labels = {column: values.tolist() for column, values in images.labels.items()}
+        brain = {roi: region.digest for roi, region in images.brain.items()}
+        content = images.digest if images.has_files else images.files
+        digests[f"stimuli.{images.name}"] = value_digest([content, labels, brain])
+    return digests
+
+
+def _extractor(config: Config, backbone: Backbone) -> Extractor:
+    settings = config.features
+    return Extractor(backbone, settings.precision, settings.batch_size, settings.workers)
+
+
+def _described(images: ImageSet, role: str) -> dict[str, Any]:
+    told: dict[str, Any] = {
+        "credit": images.credit,
+        "caveat": images.caveat,
+        "files": None,
+        "brain_rows": {},
+    }
+    return {"name": images.name, "role": role, "count": len(images)} | told
+
+
+def _understood(images: ImageSet) -> dict[str, Any]:
+    divisions = {"categories": images.categories} if images.categories else {}
+    divisions |= {
+        n: c.conditions for n, c in images.contrasts.items() if n not in images.categories
+    }
+    return {
+        "files": list(images.files),
+        "conditions": {
+            name: {condition: int(mask.sum()) for condition, mask in masks.items()}
+            for name, masks in divisions.items()
+        },
+        "properties": list(images.properties),
+        "copies": dict(images.copies),
+        "brain_rows": {roi: region.joined for roi, region in images.brain.items()},
+        "subjects": {roi: list(region.subjects) for roi, region in images.brain.items()},
+        "scans": {roi: region.scans for roi, region in images.brain.items()},
+    }
+
+
+def _read_features(path: Path, tap: Tap) -> Array:
+    try:
+        stored = np.lib.format.open_memmap(path, mode="r")
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot read {path} as a numeric NPY file: {first_line(error)}"
+        ) from error
+    if stored.dtype.kind not in "fiu" or stored.shape[1:] not in (tap.shape, (*tap.shape, 1, 1)):
+        raise InputError(
+            f"{path} holds {stored.dtype} of shape {stored.shape}, but layer {tap.layer.name} "
+            f"gives (images, {tap.shape[0]}). Name the backbone and layer that made them."
+        )
+    features = feature_rows(as_tensor(stored))
+    require_finite(features)
+    return as_array(features)

@@ -1,0 +1,93 @@
+"""W&B views of many runs: a saved workspace, and a logged comparison."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from toposom.errors import InputError, explained
+from toposom.experiment.tracking.loggers import GuardedWandbLogger, finish, log_media, require_login
+from toposom.report.figures import FigureFile
+from toposom.report.motifs import MOTIFS
+from toposom.runs.record import RunRecord, essentials
+from toposom.utils.storage import value_digest
+
+CONDITION, DEPTH = "toposom.condition", "toposom.depth"
+
+
+def logged_config(record: RunRecord) -> dict[str, Any]:
+    """A run's config for its loggers, with what the workspace needs.
+
+    It is under one parent, since a swept key would hide a logged key of the same name. Runs have
+    the same `condition` only if they differ in nothing but the seed.
+    """
+    settings = essentials(record.config) | {"seed": None}
+    parts = record.model or record.choices.get("backbone"), value_digest([settings, record.digests])
+    added = {
+        "choices": record.choices,
+        "depth": record.depth,
+        "condition": "{} #{:.6}".format(*parts),
+    }
+    return {"toposom": record.config | added}
+
+
+def build_workspace(entity: str, project: str) -> Any:
+    try:
+        import wandb_workspaces.reports.v2 as panels
+        import wandb_workspaces.workspaces as workspaces
+    except ImportError as error:
+        raise InputError('In the checkout, run: pip install ".[dashboard]"') from error
+    # Every run logs its motifs under these keys, whichever sets it measured them on.
+    ordered = sorted(MOTIFS, key=lambda motif: motif.analysis != "cortex")
+    keys = {motif.name: f"scorecard/{motif.key}" for motif in ordered}
+    errors = ("som/quantization_error", "som/topographic_error")
+    emerging = [keys[motif.name] for motif in MOTIFS if motif.analysis == "selectivity"]
+    over_seeds: dict[str, Any] = {
+        "groupby": panels.Config(CONDITION),
+        "groupby_aggfunc": "mean",
+        "groupby_rangefunc": "stderr",
+    }
+    figures = ("comparison/scores", "figures/atlas", "report")
+    sections: dict[str, list[Any]] = {
+        "Scores by depth, a point for each run": [
+            panels.ScatterPlot(title=n, x=panels.Config(DEPTH), y=k) for n, k in keys.items()
+        ],
+        "Scorecard, means over seeds": [
+            panels.BarPlot(title=n, metrics=[k], **over_seeds) for n, k in keys.items()
+        ],
+        "Training": [panels.LinePlot(title=k, x="epoch", y=[k]) for k in (*errors, *emerging)],
+        "Figures": [panels.MediaBrowser(media_keys=[key]) for key in figures],
+    }
+    return workspaces.Workspace(
+        entity=entity,
+        project=project,
+        name="toposom",
+        sections=[workspaces.Section(name=n, panels=p, is_open=True) for n, p in sections.items()],
+    )
+
+
+def save_workspace(entity: str, project: str) -> str:
+    """Returns its address."""
+    workspace = build_workspace(entity, project)
+    require_login()
+    try:
+        return workspace.save().url
+    except Exception as error:  # The client wraps the server's answer in errors of its own.
+        raise InputError(
+            f"W&B did not save the workspace in {entity}/{project} ({explained(error)}). "
+            "Check both names, and that your key may write there."
+        ) from error
+
+
+def log_comparison(
+    table: pd.DataFrame, figures: Sequence[FigureFile], folder: Path, project: str
+) -> None:
+    folder = folder.absolute()  # W&B's own process may have started in another working folder.
+    named = {"project": project, "name": "comparison", "job_type": "compare", "save_dir": folder}
+    logger = GuardedWandbLogger(os.environ.get("WANDB_MODE", "offline"), 30, **named)
+    media = {f"comparison/{figure.name}": figure.path for figure in figures}
+    log_media(logger, media | {"report": folder / "comparison.html", "scorecard": table}, {})
+    if failure := finish([logger], succeeded=True):
+        raise InputError(f"W&B failed ({failure}), but the comparison is in {folder}.")

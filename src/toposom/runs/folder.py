@@ -1,0 +1,222 @@
+"""A run's folder: reading and writing the files that docs/file-formats.md describes."""
+
+import json
+import os
+import zipfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from toposom.data.image_set import ImageSet
+from toposom.data.stored import stored_set, unstored_set
+from toposom.errors import InputError, reading
+from toposom.results import Result, Results, Topic
+from toposom.runs.migration import rows_of_format_1, with_interval_label
+from toposom.runs.record import FORMAT_VERSION, RunRecord
+from toposom.sheet import Sheet
+from toposom.utils.archives import Archive, write_arrays
+from toposom.utils.arrays import Array
+from toposom.utils.folders import cache_folder
+from toposom.utils.storage import value_digest, write_json
+
+RESULT_FILES = ("map.ckpt", "metrics.json")
+OTHER_FILES = ("maps.npz", "responses.npz", "history.json", "finetune.json", "report.html")
+ENDINGS = {".html": b"</html>", ".svg": b"</svg>", ".png": b"IEND"}
+"""What a whole file of each kind has among its last bytes."""
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.path / "map.ckpt"
+
+    @property
+    def report(self) -> Path:
+        return self.path / "report.html"
+
+    @property
+    def figures(self) -> Path:
+        return self.path / "figures"
+
+    @property
+    def holds_results(self) -> bool:
+        return any((self.path / name).exists() for name in RESULT_FILES)
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Keeps other runs out. The lock is in the cache, so a refused run leaves no trace here."""
+        lock = FileLock(cache_folder("runs") / f"{value_digest(str(self.path.resolve()))[:32]}")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise InputError(f"Another run is writing to {self.path}. Set hydra.run.dir.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @property
+    def has_lost_record(self) -> bool:
+        """Whether it holds results, but its run.json is missing or damaged."""
+        return self.holds_results and not _is_whole(self.path / "run.json")
+
+    def earlier_run(self, record: RunRecord) -> RunRecord | None:
+        """The same run, if it has been here before. Another run's results are never replaced."""
+        if not self.holds_results:
+            return None
+        if self.has_lost_record:
+            raise InputError(
+                f"{self.path} holds results without a readable run.json, so they may be another "
+                "run's. Delete the folder, or choose another (hydra.run.dir, or hydra.sweep.dir)."
+            )
+        with suppress(InputError):
+            if (earlier := self.record()).identity == record.identity:
+                return earlier
+        raise InputError(
+            f"{self.path} holds another run's results, or those of other code. "
+            "Choose another folder (hydra.run.dir, or hydra.sweep.dir)."
+        )
+
+    def check_files(self, results: Results) -> None:
+        """Refuses a run with a file that is cut off, or without a file that holds its results.
+
+        It reads only the ends of large files, so it is fast enough for hundreds of runs.
+
+        Args:
+            results: What `results()` gave, which shows that run.json and results.json are whole.
+        """
+        needed = ["metrics.json", "maps.npz"]
+        if isinstance(results.responses, Archive):
+            needed.append("responses.npz")
+        for path in (self.path / name for name in (*RESULT_FILES, *OTHER_FILES)):
+            if path.name in needed or path.exists():
+                _require_whole(path)
+
+    def damage(self) -> str | None:
+        """What is wrong with a finished run's files, if anything. It reads the archives in full."""
+        try:
+            record = self.record()
+            self.check_files(self.results())
+            if record.command == "train":
+                _require_whole(self.checkpoint)
+                _require_whole(self.path / "history.json")
+            for figure in self.figures.rglob("*"):
+                if figure.suffix in ENDINGS:
+                    _require_whole(figure)
+            for path in (self.checkpoint, self.path / "maps.npz", self.path / "responses.npz"):
+                if path.exists():
+                    _require_checksums(path)
+        except InputError as error:
+            return str(error)
+        return None
+
+    def record(self) -> RunRecord:
+        with reading(self.path / "run.json") as path:
+            content = json.loads(path.read_bytes())
+            if content["format_version"] > FORMAT_VERSION:
+                raise InputError(f"{self.path} was written by a newer toposom. Upgrade to open it.")
+            return RunRecord(
+                **{f.name: content[f.name] for f in fields(RunRecord) if f.name in content}
+            )
+
+    def metrics(self) -> dict[str, float | None]:
+        with reading(self.path / "metrics.json") as path:
+            return dict(json.loads(path.read_bytes()))
+
+    def arrays(self) -> Mapping[str, Array]:
+        return Archive(self.path / "maps.npz")
+
+    def results(self) -> Results:
+        """Arrays and responses are read when they are asked for."""
+        record, arrays = self.record(), self.arrays()
+        sheet = Sheet.grid(*record.map_shape) if record.map_shape else None
+        if record.format_version == 1:
+            stimuli = (each for each in record.sets if each["role"] == "stimuli")
+            sets = {
+                s["name"]: ImageSet(s["name"], Path(), tuple(s["files"]), has_files=False)
+                for s in stimuli
+            }
+            return Results(rows_of_format_1(self.metrics(), record), arrays, sheet, sets)
+        with reading(self.path / "results.json") as path:
+            content = json.loads(path.read_bytes())
+            rows = [_unstored_row(**row) for row in content["rows"]]
+            sets = {name: unstored_set(name, each) for name, each in content["sets"].items()}
+        if record.format_version == 2:
+            rows = [with_interval_label(row) for row in rows]
+        if "sheet/live" not in arrays:
+            return Results(rows, arrays, None, sets)
+        sheet = Sheet(
+            arrays["sheet/positions"], arrays["sheet/live"], sheet.shape if sheet else None
+        )
+        return Results(rows, arrays, sheet, sets, Archive(self.path / "responses.npz"))
+
+    def write_record(self, record: RunRecord) -> None:
+        write_json(self.path / "run.json", asdict(record))
+
+    def write_history(
+        self, errors: Sequence[Mapping[str, float]], others: Mapping[int, Mapping[str, Any]]
+    ) -> None:
+        """The map's errors and any other numbers, both by epochs done."""
+        rows = [
+            {"epoch": done, **{f"som/{k}": v for k, v in each.items()}, **others.get(done, {})}
+            for done, each in enumerate(errors)
+        ]
+        write_json(self.path / "history.json", rows)
+
+    def write_results(self, results: Results) -> None:
+        """metrics.json comes last, so a folder that has it has all."""
+        arrays = dict(results.arrays)
+        if sheet := results.sheet:
+            arrays |= {"sheet/positions": sheet.positions, "sheet/live": sheet.live}
+            files = {f"{name}_files": np.array(each.files) for name, each in results.sets.items()}
+            exported = {"positions": sheet.positions, **files, **results.responses}
+            write_arrays(self.path / "responses.npz", exported)
+        write_arrays(self.path / "maps.npz", arrays)
+        rows = [vars(row) | {"topic": vars(row.topic)} for row in results.rows]
+        sets = {name: stored_set(images) for name, images in results.sets.items()}
+        write_json(self.path / "results.json", {"rows": rows, "sets": sets}, indent=None)
+        write_json(self.path / "metrics.json", results.metrics)
+
+
+def find_run_folders(root: Path) -> Iterator[Path]:
+    """The folders under `root` that hold a run, also those that have lost their run.json."""
+    for folder, _, files in os.walk(root):
+        if any(name in files for name in ("run.json", *RESULT_FILES)):
+            yield Path(folder)
+
+
+def _is_whole(path: Path) -> bool:
+    try:
+        if path.suffix == ".json":
+            json.loads(path.read_bytes())
+            return True
+        if path.suffix not in ENDINGS:
+            return zipfile.is_zipfile(path)  # It looks for the record that ends an archive.
+        with path.open("rb") as file:
+            file.seek(-32, os.SEEK_END)
+            return ENDINGS[path.suffix] in file.read()
+    except (OSError, ValueError):
+        return False
+
+
+def _require_whole(path: Path) -> None:
+    if not _is_whole(path):
+        raise InputError(f"{path} is {'cut off or damaged' if path.exists() else 'missing'}.")
+
+
+def _require_checksums(path: Path) -> None:
+    with reading(path), zipfile.ZipFile(path) as archive:
+        if archive.testzip() is not None:
+            raise InputError(f"{path} is damaged.")
+
+
+def _unstored_row(topic: dict[str, str], interval: Any, **others: Any) -> Result:
+    return Result(Topic(**topic), interval=interval and tuple(interval), **others)

@@ -1,0 +1,41 @@
+"""A saved map as a module that takes images."""
+
+from pathlib import Path
+
+from torch import nn
+
+from toposom.backbones.saved import restore_backbone
+from toposom.errors import InputError
+from toposom.runs.checkpoint import read_checkpoint
+from toposom.som.codebook import Codebook
+from toposom.som.cortical_map import CorticalMap
+
+
+def load(
+    path: str | Path,
+    *,
+    weights: str | Path | None = None,
+    readout: str | None = None,
+    backbone: nn.Module | None = None,
+    url: str | None = None,
+) -> CorticalMap | Codebook:
+    """A saved map as a differentiable module, on the CPU.
+
+    Args:
+        path: A run folder, its `map.ckpt`, or a checkpoint that your own Trainer saved.
+        weights: The backbone's weights file, if it has moved since training.
+        readout: In place of the one that the map was trained with.
+        backbone: Your own network, if the map was fitted to one. A checkpoint never names code.
+        url: Where to download the backbone's weights, if they are not a preset's.
+
+    Returns:
+        Backbone and map, from (n, 3, h, w) images in 0..1 to (n, rows, cols) responses. If the
+        map was fitted to features alone, its Codebook, which takes (n, features).
+    """
+    saved = read_checkpoint(path, readout)
+    if saved.backbone is None:
+        if any(each is not None for each in (weights, backbone, url)):
+            raise InputError(f"{path} was fitted to features alone, so it takes no backbone.")
+        return saved.codebook
+    restored = restore_backbone(saved.backbone, weights=weights, url=url, module=backbone)
+    return CorticalMap(*restored, saved.codebook, saved.normalize).eval()

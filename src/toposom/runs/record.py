@@ -1,0 +1,121 @@
+"""The content of run.json: what was asked, what it ran on, and how it ended."""
+
+import platform
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from toposom.utils.storage import file_digest, value_digest
+
+FORMAT_VERSION = 3
+LIBRARIES = "toposom torch torchvision timm pytorch-lightning hydra-core wandb numpy scipy pillow"
+INCIDENTAL = {
+    "": ("wandb", "logger", "figures", "optimized_metric"),
+    "features": ("batch_size", "workers"),
+    "trainer": (
+        *("accelerator", "devices", "num_nodes", "strategy", "checkpoint_seconds", "profiler"),
+        *("enable_progress_bar", "enable_model_summary", "enable_checkpointing"),
+        "log_every_n_steps",
+    ),
+}
+"""Settings, by section, that say only where and how fast a run goes, and what it shows."""
+UNNAMED_PRESETS = ("timm", "torchvision", "module")
+"""Backbones whose runs go by the network's own name."""
+_ONLY_SHOWING = ("cli.py", "comparison", "plots", "report")
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {n: version(n) for n in LIBRARIES.split()}
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    """docs/file-formats.md describes the fields."""
+
+    command: str
+    name: str
+    config: dict[str, Any]
+    status: str = "unfinished"
+    """Or `complete`, `partial` (results, but something failed) or `failed` (no results)."""
+    started: str = field(
+        default_factory=lambda: datetime.now().astimezone().isoformat(timespec="seconds")
+    )
+    choices: dict[str, str] = field(default_factory=dict)
+    overrides: dict[str, str] = field(default_factory=dict)
+    swept: dict[str, str] = field(default_factory=dict)
+    versions: dict[str, str] = field(default_factory=_versions)
+    digests: dict[str, str] = field(default_factory=dict)
+    model: str = ""
+    weights: str = ""
+    device: str = ""
+    depth: float | None = None
+    map_shape: list[int] | None = None
+    sets: list[dict[str, Any]] = field(default_factory=list)
+    verdicts: dict[str, str] = field(default_factory=dict)
+    logged: dict[str, float | None] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+    undefined: dict[str, str] = field(default_factory=dict)
+    figures: list[dict[str, str]] = field(default_factory=list)
+    seconds: dict[str, float] = field(default_factory=dict)
+    format_version: int = FORMAT_VERSION
+
+    @property
+    def has_results(self) -> bool:
+        return self.status in ("complete", "partial")
+
+    @property
+    def ending(self) -> str:
+        """Its name and status, with the cause of each failure."""
+        causes = "".join(f"; {name}: {why}" for name, why in self.failures.items())
+        return f"{self.name}: {self.status}{causes}"
+
+    @property
+    def identity(self) -> str:
+        """A digest of all that decides the results."""
+        return value_digest([self.command, essentials(self.config), self.digests])
+
+
+def essentials(config: Mapping[str, Any], section: str = "") -> dict[str, Any]:
+    """A config without its INCIDENTAL settings."""
+    return {
+        key: essentials(value, key) if not section and key in INCIDENTAL and value else value
+        for key, value in config.items()
+        if key not in INCIDENTAL[section]
+    }
+
+
+def flattened(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """By dotted key."""
+    flat: dict[str, Any] = {}
+    for key, value in config.items():
+        name = f"{prefix}{key}"
+        flat |= flattened(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
+    return flat
+
+
+def code_digest(extensions: Iterable[Any] = ()) -> str:
+    """Of toposom's code that computes results, and of the modules that define `extensions`.
+
+    Args:
+        extensions: A user's analysis functions and callback classes.
+    """
+    homes = {getattr(each, "__module__", "") for each in extensions}
+    foreign = (sys.modules.get(home) for home in sorted(homes) if home.split(".")[0] != "toposom")
+    files = [Path(getattr(module, "__file__", None) or "") for module in foreign]
+    return value_digest([_package_digest(), [file_digest(f) for f in files if f.is_file()]])
+
+
+@cache
+def _package_digest() -> str:
+    """Read once, since this process goes on with the code that it imported."""
+    root = Path(__file__).parents[1]
+    files = (p for p in root.rglob("*.py") if p.relative_to(root).parts[0] not in _ONLY_SHOWING)
+    # As text, so that line endings do not count.
+    return value_digest(sorted(path.read_text(encoding="utf-8") for path in files))

@@ -1,0 +1,1 @@
+"""What any program needs: files, downloads, processes, progress and typed settings."""

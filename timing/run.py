@@ -1,0 +1,42 @@
+"""Prints each speed figure as a ratio measured in one run: python timing/run.py [NAME...]"""
+
+import argparse
+import os
+import platform
+
+import torch
+from calibration import calibration
+from comparing import comparing
+from fitting import batch, in_a_trainer, online, product, real_features
+from gpu import gpu
+from interfaces import interfaces, som_loss
+from intervals import intervals
+from pipeline import all_blocks, cached, extraction, startup
+from scaling import categories, images, irregular_sheet, stimuli, units
+from spatial import spatial_rsa, spatial_rsa_memory
+
+BENCHMARKS = {
+    each.__name__: each
+    for each in (
+        *(product, batch, real_features, online, in_a_trainer, extraction, all_blocks, cached),
+        *(images, units, categories, stimuli, irregular_sheet, gpu, intervals),
+        *(spatial_rsa, spatial_rsa_memory, comparing, interfaces, som_loss, startup, calibration),
+    )
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"of {', '.join(BENCHMARKS)}; by default all")
+    names = parser.parse_args().names or list(BENCHMARKS)
+    if unknown := set(names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark {', '.join(unknown)}")
+    print(f"{platform.machine()}, {os.cpu_count()} cores, torch {torch.__version__}")
+    for name in names:
+        print(f"\n{name}: {BENCHMARKS[name].__doc__}")
+        for line in BENCHMARKS[name]():
+            print(f"  {line}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -22,7 +22,7 @@ from toposom.plots.canvas import Plot
 from toposom.results import Results
 from toposom.utils.arrays import as_array
 from toposom.utils.precision import exact_float32
-from toposom.utils.progress import notice, progress
+from toposom.utils.progress import log, progress
 from toposom.utils.schema import RULES, Text, parsed, refusal, schema
 from toposom.utils.threads import side_by_side
 
@@ -136,7 +136,7 @@ class Outcome:
             self.skipped[name] = str(reason)
         except Exception as error:
             self.failures[name], self.tracebacks[name] = explained(error), traceback.format_exc()
-            notice(f"{name} failed: {explained(error)}")
+            log.warning(f"{name} failed: {explained(error)}")
         self.seconds[name] = round(self.seconds.get(name, 0) + time.perf_counter() - start, 3)
 
 

@@ -15,7 +15,7 @@ from toposom.data.listing import require_no_dangling
 from toposom.errors import InputError
 from toposom.utils.downloads import download
 from toposom.utils.folders import require_writable
-from toposom.utils.progress import notice, progress
+from toposom.utils.progress import log, progress
 from toposom.utils.storage import folder_digest, write_bytes
 
 CONNECTIONS = 8
@@ -40,7 +40,7 @@ def _assemble(source: Source, folder: Path) -> None:
         f"Run again to go on, or run `toposom fetch {folder.name}` on another machine and copy "
         f"its folder to {folder}. The embedded sets (images=emoji stimuli=emoji) need no download."
     )
-    notice(f"Downloading {folder.name} ({source.megabytes} MB) to {folder}.")
+    log.info(f"Downloading {folder.name} ({source.megabytes} MB) to {folder}.")
     if isinstance(source.files, Archive):
         _from_archive(source.files, staging, remedy)
     else:

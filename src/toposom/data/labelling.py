@@ -15,7 +15,7 @@ from toposom.data.numbers import as_numbers, find_properties, mostly_occur_once,
 from toposom.data.spec import SetSpec
 from toposom.errors import InputError, listed
 from toposom.utils.arrays import Array
-from toposom.utils.progress import notice
+from toposom.utils.progress import log
 
 
 def read_labels(folder: Path, files: list[str], spec: SetSpec, on_disk: bool = True) -> Manifest:
@@ -23,7 +23,7 @@ def read_labels(folder: Path, files: list[str], spec: SetSpec, on_disk: bool = T
     if spec.manifest is not None:
         manifest = read_manifest(_manifest_path(folder, spec.manifest), files, spec)
         if unlisted := sorted(set(files) - set(manifest.files)):
-            notice(f"Left out, as the manifest does not list them: {listed(unlisted)}.")
+            log.warning(f"Left out, as the manifest does not list them: {listed(unlisted)}.")
         return manifest
     if spec.label_ranges:
         return Manifest(files, {"label": _range_labels(spec.label_ranges, len(files))})

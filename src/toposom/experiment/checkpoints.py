@@ -11,7 +11,7 @@ from pytorch_lightning.callbacks import ModelCheckpoint
 
 from toposom.experiment.module import SOMModule
 from toposom.utils.folders import cache_folder
-from toposom.utils.progress import notice
+from toposom.utils.progress import log
 
 
 class ResumeCheckpoint(ModelCheckpoint):
@@ -44,7 +44,7 @@ class ResumeCheckpoint(ModelCheckpoint):
     def on_train_start(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         self._saved = time.monotonic()
         if trainer.current_epoch and trainer.is_global_zero:
-            notice(f"Resuming the fit after epoch {trainer.current_epoch}.")
+            log.info(f"Resuming the fit after epoch {trainer.current_epoch}.")
 
     def on_train_epoch_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         is_last = trainer.should_stop or trainer.current_epoch + 1 in (

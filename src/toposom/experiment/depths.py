@@ -15,7 +15,7 @@ from toposom.conf.resolvers import folder_name
 from toposom.errors import InputError, listed
 from toposom.experiment.config.hydra_job import HydraJob
 from toposom.experiment.config.instantiation import shared_backbone
-from toposom.utils.progress import notice
+from toposom.utils.progress import log
 from toposom.utils.schema import parsed
 
 
@@ -53,7 +53,7 @@ def at_every_depth(run: Callable[..., object], config: DictConfig, job: HydraJob
             if str(error) in failed.values():  # Then it is no fault of one layer.
                 raise
             failed[layer] = str(error)
-            notice(f"Layer {layer} failed: {error}")
+            log.warning(f"Layer {layer} failed: {error}")
     if failed:
         raise InputError(f"Of {len(layers)} layers, {listed(failed)} failed.")
     with suppress(OSError):  # It is empty if the sweep has these runs under an earlier name.

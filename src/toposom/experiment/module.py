@@ -32,7 +32,7 @@ from toposom.som.learner import Rule
 from toposom.som.optimizer import RuleOptimizer
 from toposom.utils.parallel import Processes
 from toposom.utils.precision import exact_float32
-from toposom.utils.progress import notice, progress
+from toposom.utils.progress import log, progress
 
 
 class SOMModule(pl.LightningModule):
@@ -180,7 +180,7 @@ class SOMModule(pl.LightningModule):
         self._bar.close()
         done, total = self._optimizer.epochs_done, self.rule.total_epochs
         if done < total and self.trainer.is_global_zero:
-            notice(f"The fit stopped after {done} of the {total} epochs of its schedule.")
+            log.warning(f"The fit stopped after {done} of the {total} epochs of its schedule.")
 
     def measure_final_errors(self) -> None:
         """Adds the errors on all training images to the history; an epoch's are on a sample."""

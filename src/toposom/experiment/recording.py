@@ -25,7 +25,7 @@ from toposom.report.tables import introduction, layer_caveat, motif_table, summa
 from toposom.runs.folder import RunFolder
 from toposom.runs.record import UNNAMED_PRESETS, RunRecord, code_digest
 from toposom.som.history import FitHistory
-from toposom.utils.progress import notice
+from toposom.utils.progress import log
 from toposom.utils.storage import write_bytes, write_json
 
 
@@ -181,7 +181,7 @@ class Recording(ExitStack):
                 self._pointer, os.path.relpath(self.folder.path, self._pointer.parent).encode()
             )
         for name, reason in self.record.skipped.items():
-            notice(f"Skipped {name}: {reason}.")
+            log.info(f"Skipped {name}: {reason}.")
         self._show("")
         if self.record.failures:
             raise InputError(
@@ -196,7 +196,7 @@ class Recording(ExitStack):
         require_choice("optimized_metric", key, found)
         if (value := found[key]) is None:
             # Optuna counts None as one failed trial, whereas NaN would end its whole search.
-            notice(f"{key} is undefined in this run, so the job returns no objective.")
+            log.warning(f"{key} is undefined in this run, so the job returns no objective.")
             return None
         return float(value)
 
@@ -224,7 +224,7 @@ class Recording(ExitStack):
             if damage is None:
                 return earlier
         if self.leads:
-            notice(f"This run is made again: {damage}")
+            log.warning(f"This run is made again: {damage}")
         return None
 
     def _twin(self) -> RunRecord | None:

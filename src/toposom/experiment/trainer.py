@@ -22,7 +22,7 @@ from toposom.experiment.config.hydra_job import HydraJob
 from toposom.experiment.config.instantiation import instantiated, made
 from toposom.experiment.config.settings import Config
 from toposom.experiment.process import foreign_sigterm_handler
-from toposom.utils.progress import notice
+from toposom.utils.progress import log
 from toposom.utils.schema import Count, Natural, parsed, schema
 
 ELSEWHERE = {
@@ -72,7 +72,7 @@ class Devices:
         usable = seen if torch.cuda.is_available() else 0
         if self.accelerator == "cpu" or (self.accelerator == "auto" and not usable):
             if seen and self.accelerator == "auto":
-                notice(
+                log.warning(
                     "A GPU is visible, but torch cannot use it (check its driver). Using the CPU."
                 )
             return "cpu"

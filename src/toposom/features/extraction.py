@@ -19,7 +19,7 @@ from toposom.utils.cache_access import locked
 from toposom.utils.parallel import ALONE, Processes
 from toposom.utils.precision import exact_float32
 from toposom.utils.products import FastLinear
-from toposom.utils.progress import notice, progress
+from toposom.utils.progress import log, progress
 from toposom.utils.schema import Count, Natural, schema
 
 RECIPE_VERSION = 3
@@ -123,7 +123,7 @@ class Extractor:
         total = len(_images_of(set(chunks), len(request.images)))
         name = request.images.name
         if processes.is_first:
-            notice(f"Running {self.backbone.spec.name} on {total} images of {name}.")
+            log.info(f"Running {self.backbone.spec.name} on {total} images of {name}.")
         computed = self._run(
             request, list(missing), chunks[processes.rank :: processes.size], device
         )

@@ -24,7 +24,7 @@ from toposom.results import Results
 from toposom.runs.folder import RunFolder
 from toposom.runs.record import RunRecord
 from toposom.utils.arrays import Array
-from toposom.utils.progress import notice
+from toposom.utils.progress import log
 
 FORMAT_1 = (
     "This run is of toposom 0.1.0, which stored no responses, labels or thumbnails. "
@@ -84,7 +84,7 @@ class Run:
         """A row for each image of a stimulus set: its file, labels, properties and conditions."""
         require_choice("stimulus set", name, self.found.sets)
         if self._is_format_1:
-            notice(FORMAT_1)
+            log.warning(FORMAT_1)
         images = self.found.sets[name]
         table = pd.DataFrame({**images.labels, **images.properties}, index=range(len(images)))
         divisions = {"category": images.categories} if images.categories else {}

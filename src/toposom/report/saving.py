@@ -11,7 +11,7 @@ from toposom.report.scorecard import verdicts_of
 from toposom.results import Results
 from toposom.runs.folder import RunFolder
 from toposom.runs.record import RunRecord
-from toposom.utils.progress import notice
+from toposom.utils.progress import log
 from toposom.utils.storage import write_bytes
 
 
@@ -61,7 +61,7 @@ def draw_run(folder: RunFolder) -> None:
             record = replace(record, figures=drawn + own)
             folder.write_record(record)
         else:
-            notice(f"{folder.path} is of toposom 0.1.0, so it keeps the figures that it has.")
+            log.warning(f"{folder.path} is of toposom 0.1.0, so it keeps the figures that it has.")
         if record.format_version > 1 or not folder.report.exists():
             write_report(folder, record, results)
 

@@ -13,7 +13,7 @@ from toposom.som.grid import Grid
 from toposom.som.rows import blocks, random_stream, require_finite, sample_rows, take
 from toposom.som.scaling import Scaling, channel_factors
 from toposom.utils.products import linear, matmul
-from toposom.utils.progress import notice
+from toposom.utils.progress import log
 from toposom.utils.schema import Count, schema
 
 DEFAULT_UNITS = 400
@@ -102,7 +102,7 @@ def _grid_for(units: int, variances: torch.Tensor) -> Grid:
     aspect = (variances[0] / variances[1].clamp_min(1e-30)).item()
     grid = Grid.with_aspect(units, min(aspect, MAX_ASPECT))
     if grid != Grid.with_aspect(units, aspect):
-        notice(
+        log.warning(
             f"The features' first principal component has {aspect:.3g} times the variance of the "
             f"second. The map's sides are limited to a ratio of {MAX_ASPECT}, so it is {grid.rows} "
             f"× {grid.cols}. If the features have different units, standardize them."

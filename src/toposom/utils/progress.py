@@ -1,5 +1,6 @@
-"""Progress bars and one-line notices, both on standard error."""
+"""Progress bars and the logger, both on standard error."""
 
+import logging
 import sys
 from collections.abc import Iterable
 from typing import Any
@@ -13,5 +14,14 @@ def progress(items: Iterable[Any] | None, label: str, unit: str, **options: Any)
     return tqdm(items, desc=label, unit=unit, delay=1, leave=False, mininterval=interval, **options)
 
 
-def notice(message: str) -> None:
-    tqdm.write(message, file=sys.stderr)
+class _AboveTheBars(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tqdm.write(self.format(record), file=sys.stderr)
+
+
+log = logging.getLogger("toposom")
+"""Its lines are shown by default, as Lightning's are. Raise its level to silence them."""
+log.addHandler(_AboveTheBars())
+log.propagate = False
+if log.level == logging.NOTSET:
+    log.setLevel(logging.INFO)

@@ -14,7 +14,7 @@ from toposom.data.names import NAME_HINT
 from toposom.data.tables import read_sheets
 from toposom.errors import InputError, listed
 from toposom.utils.arrays import Array
-from toposom.utils.progress import notice
+from toposom.utils.progress import log
 
 Row = tuple[int, list[str]]
 """The number that a spreadsheet shows, and the cells."""
@@ -70,7 +70,9 @@ def _without_totals(matrix: Matrix, path: Path) -> Matrix:
     columns = data_rows(matrix.values[rows].T, matrix.columns, row_names, "column")
     column_names = [name for place, name in enumerate(matrix.columns) if place in columns]
     if dropped := sorted({*matrix.rows, *matrix.columns} - {*row_names, *column_names}):
-        notice(f"Left out of {path}, as sums or means of the other numbers: {listed(dropped)}.")
+        log.warning(
+            f"Left out of {path}, as sums or means of the other numbers: {listed(dropped)}."
+        )
     return Matrix(matrix.values[np.ix_(rows, columns)], row_names, column_names)
 
 

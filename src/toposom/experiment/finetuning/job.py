@@ -25,7 +25,7 @@ from toposom.experiment.module import SOMModule
 from toposom.experiment.recording import Recording
 from toposom.experiment.trainer import Devices, late_refusals, make_trainer
 from toposom.features.sets import PendingFeatures
-from toposom.utils.progress import notice
+from toposom.utils.progress import log
 from toposom.utils.schema import parsed
 
 
@@ -50,7 +50,7 @@ def train(settings: dict[str, Any], job: HydraJob) -> float | None:
         trainer = make_trainer(config, job, [watching, resume, *callbacks], num_sanity_val_steps=0)
         if run.begin(trainer, inputs):
             if run.leads:
-                notice(f"The task is {data.task}. {data.held.sum()} images are held out.")
+                log.info(f"The task is {data.task}. {data.held.sum()} images are held out.")
             trainer.fit(module, datamodule=data, ckpt_path=resume.found(), weights_only=True)
             # All processes fill the cache, from which the first goes on alone.
             analyses = [module.outcome(), *analyses]

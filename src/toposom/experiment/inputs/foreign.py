@@ -17,7 +17,7 @@ from toposom.experiment.inputs.sheet_files import POSITION_KEYS, read_arrays
 from toposom.features.sets import SetFeatures
 from toposom.sheet import Sheet
 from toposom.utils.arrays import Array, as_texts
-from toposom.utils.progress import notice
+from toposom.utils.progress import log
 from toposom.utils.storage import array_digest
 
 
@@ -48,7 +48,7 @@ class SavedResponses:
                 f"{self.origin} needs the arrays {absent[0]} and {absent[0]}_files. {hint}"
             )
         if unused := [name for name in self.sets if name not in specs]:
-            notice(f"Left out, as they are not among the stimuli: {listed(unused)}.")
+            log.warning(f"Left out, as they are not among the stimuli: {listed(unused)}.")
         return [self._joined(name, spec, units) for name, spec in specs.items()]
 
     def _joined(self, name: str, spec: SetSpec, units: int) -> SetFeatures:
@@ -142,7 +142,7 @@ def without_dead_units(sheet: Sheet, stimuli: Mapping[str, SetFeatures]) -> Shee
     sheet = sheet.keeping(live)
     if len(sheet.parts) > 1:
         sizes = " and ".join(str(len(part.units)) for part in sheet.parts)
-        notice(f"The sheet has separate parts of {sizes} units. Each is measured on its own.")
+        log.warning(f"The sheet has separate parts of {sizes} units. Each is measured on its own.")
     return sheet
 
 
@@ -165,7 +165,7 @@ def _rows_of(images: ImageSet, names: list[str], where: str) -> list[int]:
             f"{listed(absent, 4)}. Its names are such as {names[0]!r}."
         )
     if extra := [name for name, index in zip(names, found, strict=True) if index < 0]:
-        notice(f"Left out of {where}, as they are not in the set: {listed(extra, 4)}.")
+        log.warning(f"Left out of {where}, as they are not in the set: {listed(extra, 4)}.")
     return [rows[index] for index in range(len(images))]
 
 

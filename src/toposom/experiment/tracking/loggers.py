@@ -14,7 +14,7 @@ from pytorch_lightning.loggers.logger import DummyExperiment, rank_zero_experime
 
 from toposom.errors import InputError, explained
 from toposom.report.figures import FigureFile
-from toposom.utils.progress import notice
+from toposom.utils.progress import log
 
 
 class GuardedWandbLogger(WandbLogger):
@@ -63,7 +63,9 @@ class GuardedWandbLogger(WandbLogger):
         except Exception as error:
             if not self.failure:
                 self.failure = explained(error)
-                notice(f"W&B failed: {self.failure} `wandb sync` can upload an offline run later.")
+                log.warning(
+                    f"W&B failed: {self.failure} `wandb sync` can upload an offline run later."
+                )
 
     def _start(self, mode: Any) -> Any:
         import wandb

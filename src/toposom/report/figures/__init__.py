@@ -12,7 +12,7 @@ from toposom.plots.second_process import render_all
 from toposom.plots.style import unwritable
 from toposom.report.figures import brain, contrasts, cortex, fit, images, motifs
 from toposom.results import Results
-from toposom.utils.progress import notice, progress
+from toposom.utils.progress import log, progress
 from toposom.utils.storage import write_bytes
 
 MAKERS = {
@@ -68,7 +68,7 @@ def draw_figures(plots: Sequence[Plot], folder: Path) -> list[FigureFile]:
         for suffix, content in files.items():
             write_bytes(paths[number].with_suffix(f".{suffix}"), content)
     if letters:
-        notice(
+        log.warning(
             f"No installed font has {listed(sorted(letters), 4)}, so PNG and PDF figures show "
             "boxes. Install one, such as Noto Sans CJK, and run `toposom report`."
         )

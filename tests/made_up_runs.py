@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from support import ROOT
+from support import ROOT, with_scores
 
 from toposom.data.image_set import Contrast, ImageSet
 from toposom.results import Result, Results, Topic
@@ -33,7 +33,8 @@ def write_run(name, results, swept=(), depth=None, digests=(), **settings):
         key: record.config.get(key, {}) | value if isinstance(value, dict) else value
         for key, value in settings.items()
     }
-    folder.write_results(results)
+    results = with_scores(results)
+    folder.write_results(results, {s: s.halves and s.halves() for s in results.scores})
     folder.write_record(
         replace(
             record,
@@ -53,8 +54,10 @@ def make_run(name, value=1.0, turn=np.copy, swept=("layer", "seed"), rows=(), **
     found = ORIGINAL.results()
     maps = {key: turn(values) for key, values in found.arrays.items() if key.endswith("/dprime")}
     own = [replace(row, value=value) if row.key == KEY else row for row in found.rows]
+    names = {row.topic.set for row in rows} - {""}
+    sets = dict(found.sets) | {name: ImageSet(name, Path(), ()) for name in names}
     sheet = Sheet.grid(*maps["folder/red/dprime"].shape)
-    return write_run(name, Results([*own, *rows], maps, sheet), swept, **settings)
+    return write_run(name, Results([*own, *rows], maps, sheet, sets), swept, **settings)
 
 
 def tool_results(responses):

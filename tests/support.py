@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tarfile
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -131,6 +131,13 @@ def read_wandb(folder):
         if r.HasField("history")
     ]
     return run, config, rows
+
+
+def with_scores(results):
+    """Made-up results with the scores that the built-in benchmarks make of them."""
+    from toposom.benchmarks import built_in
+
+    return replace(results, scores=[s for analysis in built_in() for s in analysis.scores(results)])
 
 
 def turned(positions, scale=1.0, angle=0.7):

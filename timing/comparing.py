@@ -13,6 +13,7 @@ import numpy as np
 from measuring import timed, train
 from PIL import Image
 
+from toposom.benchmarks import built_in
 from toposom.runs.folder import RunFolder
 from toposom.utils.folders import cache_folder
 
@@ -31,7 +32,10 @@ def make_study(original: RunFolder, folder: Path) -> None:
             if name in found.sets
         }
         rows = [replace(r, value=r.value and r.value * random.normal(1, 0.05)) for r in found.rows]
-        RunFolder(path).write_results(replace(found, rows=rows, responses=responses))
+        variant = replace(found, rows=rows, responses=responses, settings=record.config["analyses"])
+        scores = [score for analysis in built_in() for score in analysis.scores(variant)]
+        halves = {score: score.halves and score.halves() for score in scores}
+        RunFolder(path).write_results(replace(variant, scores=scores), halves)
     for model, depth, seed in product(range(MODELS), range(1, LAYERS + 1), range(SEEDS)):
         layer = f"blocks.{depth}" if depth < LAYERS else "penultimate"
         swept = {"backbone": f"network{model}", "layer": layer, "seed": str(seed)}

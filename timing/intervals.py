@@ -8,8 +8,8 @@ import numpy as np
 from measuring import train
 
 import toposom
-from toposom.analyses.cortex import cortex
 from toposom.analyses.evidence import Evidence
+from toposom.benchmarks.vtc import cortex
 from toposom.data.sets import labelled_set
 from toposom.experiment.config.presets import preset_sets
 from toposom.features.sets import SetFeatures

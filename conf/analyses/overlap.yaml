@@ -1,5 +1,5 @@
 # @package analyses.overlap
-_target_: toposom.analyses.overlap.overlap
+_target_: toposom.benchmarks.overlap.overlap
 enabled: true
 during_fit: true
 zones: animacy_size

@@ -1,4 +1,4 @@
 # @package analyses.searchlight
-_target_: toposom.analyses.searchlight.searchlight
+_target_: toposom.benchmarks.rsa.searchlight
 enabled: true
 radius: 3

@@ -1,4 +1,4 @@
 # @package analyses.selectivity
-_target_: toposom.analyses.selectivity.selectivity
+_target_: toposom.benchmarks.selectivity.selectivity
 enabled: true
 during_fit: true

@@ -1,5 +1,5 @@
 # @package analyses.spatial_rsa
-_target_: toposom.analyses.spatial_rsa.spatial_rsa
+_target_: toposom.benchmarks.rsa.spatial_rsa
 enabled: true
 # By set, two ROIs of the same subjects. The second's center bias is taken from the first's.
 pairs:

@@ -1,5 +1,5 @@
 # @package analyses.texforms
-_target_: toposom.analyses.texforms.texforms
+_target_: toposom.benchmarks.texforms.texforms
 enabled: true
 during_fit: true
 stimuli: texforms

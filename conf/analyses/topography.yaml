@@ -1,5 +1,5 @@
 # @package analyses.topography
-_target_: toposom.analyses.topography.topography
+_target_: toposom.benchmarks.topography.topography
 enabled: true
 threshold: 0.8
 min_area: 3

@@ -4,9 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from toposom.analyses.analysis import Benchmark as Benchmark
     from toposom.api import evaluate as evaluate
     from toposom.api import stimulus_set as stimulus_set
     from toposom.backbones.backbone import Backbone as Backbone
+    from toposom.benchmarks.custom import benchmark as benchmark
     from toposom.data.brain.rdms import read_rdms as read_rdms
     from toposom.data.decoding import read_image as read_image
     from toposom.errors import InputError as InputError
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Backbone": "backbones.backbone",
+    "Benchmark": "analyses.analysis",
+    "benchmark": "benchmarks.custom",
     "Evaluation": "experiment.callbacks",
     "FeatureData": "experiment.datamodule",
     "InputError": "errors",

@@ -68,6 +68,8 @@ def _parser() -> argparse.ArgumentParser:
     sub["layers"].add_argument("overrides", nargs="*", help="such as backbone.name=vgg19")
     sub["fetch"].add_argument("sets", nargs="+", metavar="SET", help=f"{', '.join(CATALOG)} or all")
     sub["cache"].add_argument("--clear", action="store_true", help="delete all but the weights")
+    own = "runs whose own benchmarks get panels too"
+    sub["dashboard"].add_argument("folders", nargs="*", type=Path, metavar="DIR", help=own)
     sub["dashboard"].add_argument("--entity", required=True, help="your W&B user or team")
     for name in ("compare", "dashboard"):
         sub[name].add_argument("--project", default="toposom", help="the W&B project")
@@ -163,8 +165,10 @@ def cache(clear: bool) -> None:
         print(f"{size / 1e6:10.1f} MB  {title}")
 
 
-def dashboard(entity: str, project: str) -> None:
+def dashboard(entity: str, project: str, folders: list[Path]) -> None:
     """Create a saved W&B workspace for a project's runs."""
+    from toposom.comparison.study import read_study
     from toposom.experiment.tracking.dashboard import save_workspace
 
-    print(save_workspace(entity, project))
+    runs = read_study(folders).runs if folders else []
+    print(save_workspace(entity, project, {s.key: s.name for run in runs for s in run.scores}))

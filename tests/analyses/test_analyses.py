@@ -7,25 +7,25 @@ import numpy as np
 import pytest
 import torch
 from scipy.spatial.distance import pdist, squareform
+from support import with_scores
 
 from toposom.analyses.evidence import Evidence
 from toposom.analyses.findings import Findings, Skipped
-from toposom.analyses.overlap import overlap
 from toposom.analyses.preference import preference
 from toposom.analyses.running import results_of
-from toposom.analyses.searchlight import searchlight
-from toposom.analyses.selectivity import selectivity
-from toposom.analyses.spatial_rsa import spatial_rsa
-from toposom.analyses.texforms import texforms
-from toposom.analyses.topography import topography
-from toposom.analyses.transfer import transfer
+from toposom.benchmarks import verdicts_of
+from toposom.benchmarks.overlap import overlap
+from toposom.benchmarks.rsa import searchlight, spatial_rsa
+from toposom.benchmarks.selectivity import selectivity
+from toposom.benchmarks.texforms import texforms
+from toposom.benchmarks.topography import topography
+from toposom.benchmarks.transfer import transfer
 from toposom.data.brain.region import Region
 from toposom.data.contrasts import make_categories, make_contrasts
 from toposom.data.image_set import ImageSet
 from toposom.features.sets import SetFeatures
 from toposom.plots.canvas import render
 from toposom.report.figures import standard_plots
-from toposom.report.scorecard import scorecard, verdicts_of
 from toposom.sheet import Sheet
 from toposom.som.codebook import Codebook
 from toposom.som.grid import Grid
@@ -63,7 +63,7 @@ def results(given, *analyses):
     for analysis in (*analyses, selectivity, topography):
         findings.merge(analysis(given))
     findings.merge(overlap(given, "animacy_size", LOCALIZERS))
-    return results_of(findings, given)
+    return with_scores(results_of(findings, given))
 
 
 def everything(given):
@@ -94,7 +94,7 @@ def test_planted_zones_and_patches_are_found_in_their_places():
         > 0.7
     )
     assert numbers["overlap/scenes_in_inanimate/auc"] > 0.65
-    assert {row.key: row.verdict for row in scorecard(found)} == {
+    assert {row.key: row.verdict.word for row in found.scorecard} == {
         "animacy_zones": "replicates",
         "face_patch": "replicates",
         "scene_patch": "fails",

@@ -11,8 +11,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from toposom import InputError
 from toposom.analyses.evidence import Evidence
-from toposom.analyses.searchlight import searchlight
-from toposom.analyses.spatial_rsa import spatial_rsa
+from toposom.benchmarks.rsa import searchlight, spatial_rsa
 from toposom.data.brain.region import Region
 from toposom.data.image_set import ImageSet
 from toposom.features.sets import SetFeatures

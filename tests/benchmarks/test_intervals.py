@@ -8,8 +8,7 @@ from scipy import stats
 from scipy.spatial.distance import pdist, squareform
 
 from toposom.analyses.evidence import Evidence
-from toposom.analyses.searchlight import searchlight
-from toposom.analyses.spatial_rsa import spatial_rsa
+from toposom.benchmarks.rsa import searchlight, spatial_rsa
 from toposom.data.brain.region import Region
 from toposom.data.image_set import ImageSet
 from toposom.features.sets import SetFeatures

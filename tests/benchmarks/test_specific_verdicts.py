@@ -31,13 +31,13 @@ def scored(arrays, analyses="selectivity,topography,transfer", overrides=(), **o
 
 def face_patch(arrays, **options):
     (score,) = (each for each in scored(arrays, **options).scores if each.key == "face_patch")
-    return score
+    return score.verdict
 
 
 def test_a_patch_must_hold_on_a_second_localizer():
     first = shown("first", faces=3 * PATCH, other=0)
     words = [
-        face_patch(first | shown("second", count=300, Faces=lead * PATCH, other=0)).verdict
+        face_patch(first | shown("second", count=300, Faces=lead * PATCH, other=0)).word
         for lead in (3, 0.4, 0)
     ]
     assert words == ["replicates", "falls short", "fails"]
@@ -48,7 +48,7 @@ def test_a_patch_says_which_localizers_it_rests_on():
     assert "no second localizer" in face_patch(first).reason
     assert face_patch(first | second).reason.endswith("on second")
     untested = face_patch(first | second, analyses="selectivity,topography")
-    assert (untested.verdict, "transfer" in untested.reason) == ("undefined", True)
+    assert (untested.word, "transfer" in untested.reason) == ("undefined", True)
 
 
 def test_a_set_with_mostly_the_same_images_is_no_second_localizer(lab):
@@ -71,13 +71,13 @@ def test_a_set_with_mostly_the_same_images_is_no_second_localizer(lab):
 def test_loud_units_change_no_verdict(pattern, expected, gain):
     arrays = shown("lab", faces=pattern, other=0)
     arrays["lab"][:, [210, 211, 0]] *= gain
-    assert face_patch(arrays).verdict == expected
+    assert face_patch(arrays).word == expected
 
 
 def test_one_selective_unit_does_not_make_a_weak_patch_strong():
     lead = 0.5 * (FROM_CENTER < 4)
     lead[210] = 1.2
-    assert face_patch(shown("lab", count=1000, faces=lead, other=0)).verdict == "falls short"
+    assert face_patch(shown("lab", count=1000, faces=lead, other=0)).word == "falls short"
 
 
 def test_two_hemispheres_have_the_extents_of_one():

@@ -1,13 +1,16 @@
 """Verdicts on planted sheets, where the right word is known."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import ndimage
+from support import with_scores
 
 import toposom
+from toposom.benchmarks import verdicts_of
+from toposom.data.image_set import ImageSet
 from toposom.metrics import extent
-from toposom.report import verdicts
-from toposom.report.motifs import MOTIFS
 from toposom.results import Result, Results, Topic
 from toposom.sheet import Sheet
 
@@ -98,13 +101,18 @@ def test_extents_are_a_plain_reading_of_their_definitions():
 
 def word(key, others=(), **numbers):
     """The verdict on a motif whose numbers are given, beside those of other contrasts."""
-    motif = next(each for each in MOTIFS if each.key == key)
-    topic = Topic("own", motif.analysis, "set", motif.contrast, source="zones")
+    analysis, contrast, measure = {
+        "faces_in_animate": ("overlap", "faces", "auc"),
+        "texforms_animacy": ("texforms", "animacy", "map_r"),
+        "body_patch": ("selectivity", "bodies", "dprime_heldout"),
+    }.get(key, ("tripartite", "", "tripartite_index"))
+    topic, numbers = Topic("own", analysis, "set", contrast, source="zones"), {measure: 0} | numbers
     rows = [Result(topic, measure, value) for measure, value in numbers.items()]
     for name, contrast, p in others:
         about = Topic(f"{name}/{contrast}", "selectivity", name, contrast)
         rows += [Result(about, "p", p), Result(about, "p_reverse", p)]
-    return verdicts.verdict(motif.judge, Results(rows), topic).word
+    sets = {name: ImageSet(name, Path(), ()) for name in ("set", "zones")}
+    return verdicts_of(with_scores(Results(rows, sets=sets)))[key]
 
 
 def test_an_overlap_needs_both_contrasts_and_about_the_papers_auc():

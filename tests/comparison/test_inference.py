@@ -3,15 +3,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from made_up_runs import FIRST, ORIGINAL, tool_results
+from made_up_runs import FIRST, tool_results
 from scipy import stats
 from scipy.spatial.distance import cdist
 
-from toposom.comparison.inference import SPLITS, Halved, difference, halves, held_out
-from toposom.comparison.rescoring import Rescoring, _image_halves
+from toposom.benchmarks import overlap, texforms
+from toposom.benchmarks.selectivity.scoring import heldout_halves
+from toposom.benchmarks.vtc.scoring import geometry_halves, layout_halves
+from toposom.comparison.inference import difference, held_out
 from toposom.data.brain.cortex import CATEGORIES
 from toposom.data.image_set import Contrast, ImageSet
-from toposom.report.run import Run
+from toposom.metrics.halves import SPLITS, HalfScores, halves, image_halves
 from toposom.results import Results, Topic
 from toposom.sheet import Sheet
 
@@ -27,7 +29,7 @@ def simulated(random, shared, layers=1, seeds=3, seed_sd=0.0, quality=0.0):
     for images, subjects, offsets in zip(by_image, by_subject, by_seed, strict=True):
         cells = (halves(IMAGES, 1) @ images)[:, :, None] + (halves(SUBJECTS, 2) @ subjects)[:, None]
         scores = (np.stack([cells + offset] * 3) for offset in offsets)
-        found.append([Halved(each, IMAGES - 1, SUBJECTS - 1) for each in scores])
+        found.append([HalfScores(each, IMAGES - 1, SUBJECTS - 1) for each in scores])
     return held_out(found)
 
 
@@ -73,7 +75,7 @@ def test_a_planted_layer_is_chosen():
 def test_over_subjects_alone_it_is_the_paired_t_test_times_the_pairs():
     a, b = np.random.default_rng(3).normal(size=(2, 12)) + np.array([[0.9], [0]])
     cells = ((halves(12, 1) @ values)[:, None] for values in (a, b))
-    both = [held_out([[Halved(np.broadcast_to(c, (3, SPLITS, 2, 2)), 0, 11)]]) for c in cells]
+    both = [held_out([[HalfScores(np.broadcast_to(c, (3, SPLITS, 2, 2)), 0, 11)]]) for c in cells]
     (estimate, p), peer = difference(*both), stats.ttest_rel(a, b)
     assert estimate.value == pytest.approx(np.mean(a - b))
     assert estimate.high - estimate.low == pytest.approx(np.ptp(peer.confidence_interval()), 0.25)
@@ -84,17 +86,11 @@ def test_over_subjects_alone_it_is_the_paired_t_test_times_the_pairs():
 def test_seeds_alone_give_no_test():
     a, b = (
         held_out(
-            [[Halved(np.full((3, SPLITS, 2, 2), mean + seed / 100), 0, 0) for seed in range(5)]]
+            [[HalfScores(np.full((3, SPLITS, 2, 2), mean + seed / 100), 0, 0) for seed in range(5)]]
         )
         for mean in (0, 1)
     )
     assert np.isnan(difference(a, b)[1])
-
-
-def rescored(results, topic, measure, **config):
-    record = ORIGINAL.record()
-    record.config.update(config)
-    return Rescoring(Run(record, results), {})(topic, measure)
 
 
 @pytest.mark.parametrize("effect", [0, 1])
@@ -103,7 +99,7 @@ def test_choosing_a_unit_biases_neither_dprime_nor_its_test(effect):
 
     def model():
         responses = random.normal(size=(40, 12)) + effect * FIRST[:, None]
-        return held_out([[rescored(tool_results(responses), topic, "dprime_heldout")]])
+        return held_out([[heldout_halves(tool_results(responses), topic)]])
 
     pairs = [(model(), model()) for _ in range(250)]
     assert np.mean([a.value + b.value for a, b in pairs]) / 2 == pytest.approx(effect, abs=0.04)
@@ -126,8 +122,8 @@ def test_halves_of_the_cortex_scores_match_plain_loops():
     arrays = {f"cortex/{name}": values for name, values in human.items()}
     results = Results([], arrays, sheet, {"floc": images}, {"floc": responses})
     topic = Topic("cortex", "cortex", "floc")
-    layout, geometry = (rescored(results, topic, m) for m in ("layout_error", "geometry_rho"))
-    shown = _image_halves([labels == name for name in CATEGORIES]).sum(0).reshape(-1, 2, 60) > 0
+    layout, geometry = layout_halves(results, topic), geometry_halves(results, topic)
+    shown = image_halves([labels == name for name in CATEGORIES]).reshape(-1, 2, 60) > 0
     assert (shown.sum(1) == 1).all()
     upper = np.triu_indices(10, 1)
     for split, half, panel in product((0, 7), (0, 1), (0, 1)):
@@ -157,10 +153,10 @@ def test_a_texform_shares_its_originals_half_and_an_overlap_has_a_side():
     originals = np.random.default_rng(0).normal(size=(20, 12))
     originals[:10] += np.linspace(-40, 40, 12)
     responses = {"s": np.tile(originals, (2, 1))}
-    results = Results([], {}, Sheet.grid(3, 4), {"s": images}, responses)
-    settings = {"_target_": "x.texforms", "stimuli": "s", "contrasts": {"animacy": "copy"}}
-    r = rescored(results, Topic("", "texforms", "s", "animacy"), "map_r", analyses={"t": settings})
+    settings = {"texforms": {"contrasts": {"animacy": "copy"}}}
+    results = Results([], {}, Sheet.grid(3, 4), {"s": images}, responses, settings=settings)
+    r = texforms.halves(results, Topic("", "texforms", "s", "animacy"))
     assert r.scores == pytest.approx(1, abs=1e-12)
     for category, area in (("faces", 1), ("scenes", 0)):
         topic = Topic("", "overlap", "s", category, source="s")
-        assert (rescored(results, topic, "auc").scores == area).all()
+        assert (overlap.halves(results, topic).scores == area).all()

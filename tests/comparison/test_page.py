@@ -85,7 +85,7 @@ def test_spatial_rsa_alone_is_ranked_and_drawn(capsys):
     main(["compare", "sweep"])
     assert "a at late is more brain-like than b at early" in capsys.readouterr().out
     assert "Spatial RSA by layer" in page_text()
-    assert "center bias (ρ) IT (scans) a early 0.10 [0.09, 0.11]" in page_text()
+    assert "Center bias of IT (scans) a early 0.10 [0.09, 0.11]" in page_text()
 
 
 def test_a_fine_tuned_model_is_ranked_and_shown_on_all_its_seeds():

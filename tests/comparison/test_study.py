@@ -99,7 +99,10 @@ def test_overlaps_from_different_localizers_are_not_one_column():
         make_run(name, seed=seed, rows=[Result(topic, "auc", value)], stimuli={name: {}})
     study = read_study(SWEEP)
     columns = columns_of(study)
-    for found in (columns.motifs, columns_for("overlap/faces_in_animate/auc", study, columns)):
+    for found in (
+        [c for c in columns if c.score.key],
+        columns_for("overlap/faces_in_animate/auc", study, columns),
+    ):
         assert {c.title: [cell(each, c).mean for each in study.conditions] for c in found} == {
             "Faces in animate zone (cohen)": ["0.10", ""],
             "Faces in animate zone (floc)": ["", "0.90"],

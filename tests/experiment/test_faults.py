@@ -140,13 +140,17 @@ def test_a_folder_in_use_is_refused(command, lab, capsys):
 
 
 def test_a_failing_analysis_costs_nothing_else(command, lab, monkeypatch):
-    monkeypatch.setattr("toposom.analyses.selectivity.nonuniformity", lambda values: 1 / 0)
+    monkeypatch.setattr(
+        "toposom.benchmarks.selectivity.measure.nonuniformity", lambda values: 1 / 0
+    )
     assert command("train", *settings(lab, "selectivity,training"), "hydra.run.dir=run") == 1
     assert read_json("run/run.json")["status"] == "partial"
     assert set(read_json("run/metrics.json")) == {"som/quantization_error", "som/topographic_error"}
     assert weights("run").shape == (24, 192)
     assert "ZeroDivisionError" in Path("run/report.html").read_text(encoding="utf-8")
-    monkeypatch.setattr("toposom.analyses.selectivity.nonuniformity", lambda values: sys.exit(9))
+    monkeypatch.setattr(
+        "toposom.benchmarks.selectivity.measure.nonuniformity", lambda values: sys.exit(9)
+    )
     assert command("train", *settings(lab, "selectivity,training"), "hydra.run.dir=run") == 9
     assert read_json("run/run.json")["status"] == "partial"
 

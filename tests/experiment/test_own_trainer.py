@@ -139,7 +139,7 @@ def test_evaluation_uses_the_network_weights_that_ckpt_path_brings(lab):
 
     stimuli = toposom.stimulus_set("colors", root=lab.root / "stimuli")
     analyses = {
-        "selectivity": {"_target_": "toposom.analyses.selectivity.selectivity"},
+        "selectivity": {"_target_": "toposom.benchmarks.selectivity.selectivity"},
         # It takes gradients, which `Trainer.test` forbids by default.
         "synthesis": {"_target_": "toposom.analyses.synthesis.synthesis", "units": 1, "steps": 2},
     }

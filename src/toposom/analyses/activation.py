@@ -1,15 +1,27 @@
 """How does the sheet respond to one image? Fig. 1B of Doshi & Konkle."""
 
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
+from toposom.analyses.analysis import Analysis
+from toposom.analyses.drawing import (
+    pictured,
+    stored_pictures,
+)
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings, Skipped
 from toposom.analyses.running import ImageFile
 from toposom.data.decoding import WHITE, read_image
 from toposom.data.thumbnails import cached_thumbnails, packed, thumbnail
+from toposom.plots.canvas import Plot
+from toposom.plots.maps import (
+    activation_maps,
+)
+from toposom.results import Results
 from toposom.utils.arrays import as_array
 
 EXAMPLES = 4
@@ -17,7 +29,7 @@ PIXELS = 224
 
 
 @needs("sheet")
-def activation(evidence: Evidence, image: ImageFile | None = None) -> Findings:
+def measure(evidence: Evidence, image: ImageFile | None = None) -> Findings:
     """`image` is any file. Without it, one image from each group of the first stimulus set."""
     if image is not None:
         paths, model = [Path(image).expanduser()], evidence.model
@@ -40,3 +52,21 @@ def activation(evidence: Evidence, image: ImageFile | None = None) -> Findings:
         webp=packed(files),
     )
     return findings
+
+
+def figure(results: Results) -> Iterator[Plot]:
+    if "activation/webp" in results.arrays:
+        titles = results.arrays["activation/images"].tolist()
+        pictures = stored_pictures(results, "activation")
+        maps = [pictured(results, each) for each in results.arrays["activation/responses"]]
+        yield Plot(
+            "activation",
+            "Responses to single images",
+            "Each image above the response of every unit of the sheet.",
+            partial(activation_maps, titles, pictures, maps),
+        )
+
+
+activation = Analysis(
+    name="activation", measure=measure, version=1, section="preference", place=12, figures=[figure]
+)

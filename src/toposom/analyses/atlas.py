@@ -1,15 +1,27 @@
 """Which image drives each unit most? Fig. S8 of Doshi & Konkle."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
 
+from toposom.analyses.analysis import Analysis
+from toposom.analyses.drawing import (
+    stored_pictures,
+)
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings, Skipped
 from toposom.data.image_set import ImageSet
 from toposom.data.thumbnails import SIZE, cached_thumbnails, decoded, packed
+from toposom.plots.canvas import Plot
+from toposom.plots.maps import (
+    mosaic,
+)
 from toposom.plots.raster import unit_picture
+from toposom.plots.style import words
+from toposom.results import Results
 from toposom.som.rows import blocks
 from toposom.utils.arrays import Array, as_array, as_tensor
 
@@ -48,7 +60,7 @@ def best_images(evidence: Evidence) -> BestImages:
 
 
 @needs("sheet")
-def atlas(evidence: Evidence) -> Findings:
+def measure(evidence: Evidence) -> Findings:
     best, sheet = best_images(evidence), evidence.sheet
     units = unit_picture(sheet, MOST_TILES if sheet.shape else IRREGULAR_TILES)
     shown = np.unique(best.rows[units[units >= 0]])
@@ -62,3 +74,23 @@ def atlas(evidence: Evidence) -> Findings:
         webp=packed(cached_thumbnails(best.images, shown, size)),
     )
     return findings
+
+
+def figure(results: Results) -> Iterator[Plot]:
+    if "atlas/webp" in results.arrays and results.sheet:
+        tile, tiles = results.arrays["atlas/tile"], stored_pictures(results, "atlas")
+        with_blank = np.stack([*tiles, np.full_like(tiles[0], 255)])
+        is_whole = tile.shape == results.sheet.shape
+        which = "At each unit's place" if is_whole else "For units spread over the sheet"
+        yield Plot(
+            "atlas",
+            "Each unit's best image",
+            f"{which}, the image of {words(str(results.arrays['atlas/set']))} that gives it its "
+            "highest response. Neighboring units often share one.",
+            partial(mosaic, with_blank[tile]),
+        )
+
+
+atlas = Analysis(
+    name="atlas", measure=measure, version=1, section="preference", place=11, figures=[figure]
+)

@@ -1,16 +1,25 @@
 """What did training the backbone through the map change, on images that it never saw?"""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import nan
 
 import numpy as np
 import torch
 
+from toposom.analyses.analysis import Analysis
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings
+from toposom.analyses.tables import Table, with_interval
 from toposom.metrics.inference import bootstrap_counts, percentile_interval
-from toposom.results import IMAGES
+from toposom.plots.canvas import Plot
+from toposom.plots.charts import (
+    Chart,
+    Curve,
+    line_charts,
+)
+from toposom.results import IMAGES, Results, Score
 from toposom.som.codebook import Codebook
 from toposom.utils.arrays import Array, as_array
 
@@ -55,7 +64,7 @@ class HeldOutFit:
 
 
 @needs("codebook")
-def finetuning(
+def measure(
     evidence: Evidence,
     frozen: HeldOutFit,
     tuned: Callable[[Codebook], HeldOutFit],
@@ -77,3 +86,57 @@ def finetuning(
         by_epoch = [each.get(f"finetune/{name}") for each in course]
         about.keep(**{f"{name}_by_epoch": np.array(by_epoch, dtype=float)})
     return findings
+
+
+def figure(results: Results) -> Iterator[Plot]:
+    labels = {
+        "task_loss": "task loss",
+        "som_loss": "SOM loss",
+        "val_top1": "held-out top-1",
+        "val_relative_error": "held-out relative error",
+    }
+    for topic in results.topics("finetune"):
+        charts = []
+        for name, label in labels.items():
+            start = results.value(topic, f"{name.removeprefix('val_')}_frozen")
+            values = np.array([start, *results.array(topic, f"{name}_by_epoch")], dtype=float)
+            if np.isfinite(values).any():
+                curve = Curve(name, np.arange(len(values)), values)
+                charts.append(Chart("", "epoch", label, [curve]))
+        yield Plot(
+            "finetuning",
+            "The course of fine-tuning",
+            "The losses are on the training images. Epoch 0 is the frozen network. These curves "
+            "are of the codebook that was trained with the network. All else in this report is "
+            "of a map that was then fitted afresh.",
+            partial(line_charts, charts, 2),
+        )
+
+
+def scores(results: Results) -> Iterator[Score]:
+    for topic in results.topics("finetune"):
+        yield Score("Top-1", topic, "top1")
+        yield Score("Relative error", topic, "relative_error", higher_is_better=False)
+
+
+def tables(results: Results) -> Iterator[Table]:
+    measures = {"top1": "top-1 accuracy", "relative_error": "relative error of the map"}
+    endings, rows = {"frozen": "_frozen", "fine-tuned": "", "change": "_change"}, []
+    for topic in results.topics("finetune"):
+        for name, label in measures.items():
+            found = {heading: results.row(topic, name + end) for heading, end in endings.items()}
+            if results.value(topic, name) is not None:
+                rows.append({"": label} | {h: with_interval(r, 3) for h, r in found.items() if r})
+    yield Table("On held-out training images", rows, in_terminal=True)
+
+
+finetuning = Analysis(
+    name="finetune",
+    measure=measure,
+    version=1,
+    section="finetune",
+    place=0,
+    scores=scores,
+    figures=[figure],
+    tables=tables,
+)

@@ -1,12 +1,21 @@
 """Does the map keep the backbone's geometry? Fig. S6 of Doshi & Konkle."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from toposom.analyses.analysis import Analysis
+from toposom.analyses.drawing import (
+    rdm_figure,
+)
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings, Skipped
 from toposom.analyses.running import SetName
 from toposom.metrics.geometry import correlation_rdm
 from toposom.metrics.rsa import rdm_correlation
+from toposom.plots.canvas import Plot
+from toposom.plots.style import words
+from toposom.results import Results
 
 MAX_IMAGES = 3000
 MAX_STORED = 400
@@ -14,7 +23,7 @@ MAX_STORED = 400
 
 
 @needs("codebook")
-def geometry(evidence: Evidence, stimuli: SetName | None = None) -> Findings:
+def measure(evidence: Evidence, stimuli: SetName | None = None) -> Findings:
     """`stimuli` names the set; by default it is the run's first."""
     images = evidence.images(stimuli) if stimuli else evidence.first_set
     if not 3 <= len(images) <= MAX_IMAGES:
@@ -28,3 +37,25 @@ def geometry(evidence: Evidence, stimuli: SetName | None = None) -> Findings:
     rows = np.unique(np.linspace(0, len(images) - 1, MAX_STORED).round().astype(int))
     about.keep(backbone_rdm=backbone[rows][:, rows], map_rdm=sheet[rows][:, rows], rows=rows)
     return findings
+
+
+def figure(results: Results) -> Iterator[Plot]:
+    for topic in results.topics("geometry"):
+        if results.value(topic, "map_backbone_rho") is not None:
+            rdms = {
+                "the backbone's features": results.array(topic, "backbone_rdm"),
+                "the map's responses": results.array(topic, "map_rdm"),
+            }
+            groups = results.sets[topic.set].groups[results.array(topic, "rows")]
+            yield Plot(
+                f"{topic.set}/geometry",
+                f"Representational geometry: {words(topic.set)}",
+                "Above: 1 − Pearson r for each pair of images, sorted by group; dark pairs are "
+                "alike. Below: the same distances in two dimensions, by classical scaling.",
+                rdm_figure(rdms, groups, "1 − r"),
+            )
+
+
+geometry = Analysis(
+    name="geometry", measure=measure, version=1, section="fit", place=51, figures=[figure]
+)

@@ -1,19 +1,46 @@
 """Which condition does each unit prefer? Figs. 2 and 6A of Doshi & Konkle."""
 
-import numpy as np
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import groupby
 
+import numpy as np
+from matplotlib.figure import Figure
+
+from toposom.analyses.analysis import Analysis
+from toposom.analyses.drawing import (
+    conditions_of,
+    omitted,
+    preference_map,
+    strongest,
+)
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings
+from toposom.analyses.tables import Table, with_interval
 from toposom.data.image_set import Contrast
-from toposom.metrics import preference as measure
+from toposom.errors import listed
+from toposom.metrics.preference import preference as preferred_conditions
+from toposom.plots.canvas import Plot, Target
+from toposom.plots.maps import (
+    PreferenceMap,
+    preference_maps,
+)
+from toposom.plots.style import words
+from toposom.results import Results, Topic
 from toposom.utils.arrays import as_array
 
 MAX_CATEGORIES = 10
 """More than this cannot be told apart in one map, and have too many pairs to list."""
+OVERVIEW_PANELS = 3
+PREFERENCE = (
+    "Each unit has the color of the condition with its highest mean response. The deeper the "
+    "color, the greater the lead over the runner-up."
+)
 
 
 @needs("sheet")
-def preference(evidence: Evidence) -> Findings:
+def measure(evidence: Evidence) -> Findings:
     findings, shaped = Findings(), evidence.sheet.shaped
     for images in evidence.sets_with_contrasts():
         responses = as_array(evidence.responses(images.name).double())
@@ -21,7 +48,7 @@ def preference(evidence: Evidence) -> Findings:
         if 2 < len(images.categories) <= MAX_CATEGORIES:
             contrasts.setdefault("categories", Contrast(images.categories))
         for name, contrast in contrasts.items():
-            found = measure.preference(responses, contrast.masks)
+            found = preferred_conditions(responses, contrast.masks)
             key, names = f"{images.name}/{name}", contrast.names
             about = findings.about(key, "preference", set=images.name, contrast=name)
             about.keep(
@@ -34,3 +61,92 @@ def preference(evidence: Evidence) -> Findings:
                 value = np.mean(found.condition == number) if found.lead.any() else np.nan
                 about.add(share, value, "no unit prefers any condition")
     return findings
+
+
+def preference_topics(results: Results, name: str) -> list[Topic]:
+    """A set's preference maps. One of all its categories stands for those of each."""
+    topics, categories = results.topics("preference", set=name), results.sets[name].categories
+    declared = [topic for topic in topics if topic.contrast not in categories]
+    if any(topic.contrast == "categories" for topic in declared):
+        return sorted(declared, key=lambda topic: topic.contrast != "categories")
+    twin = list(categories)[1:] if len(categories) == 2 else []  # It would be the same map again.
+    return [topic for topic in topics if topic.contrast not in twin]
+
+
+def leading_topics(results: Results) -> list[Topic]:
+    """The preference maps that show the scorecard's zones and patches, then each set's first."""
+    by_set = {name: preference_topics(results, name) for name in results.sets}
+    scored = (s.topic for s in results.scorecard if s.topic.contrast)
+    first = [
+        next((each for each in by_set[t.set] if each.prefix == t.prefix), by_set[t.set][0])
+        for t in scored
+        if by_set.get(t.set)
+    ]
+    rest = (strongest(results, each, n) for n in (1, OVERVIEW_PANELS) for each in by_set.values())
+    return list(dict.fromkeys([*first, *(t for each in rest for t in each)]))[:OVERVIEW_PANELS]
+
+
+def overview(results: Results) -> Iterator[Plot]:
+    if topics := leading_topics(results):
+        sets = ", then ".join(name for name, _ in groupby(words(topic.set) for topic in topics))
+        draw = partial(preference_maps, [_map(results, t) for t in topics], longer=2.2)
+        yield Plot(
+            "overview",
+            "The sheet at a glance",
+            f"{PREFERENCE} Stimuli, from the left: {sets}.",
+            draw,
+            section="lead",
+        )
+
+
+def figures(results: Results) -> Iterator[Plot]:
+    for name in results.sets:
+        if topics := strongest(results, every := preference_topics(results, name)):
+            yield Plot(
+                f"{name}/preference",
+                f"Preference maps: {words(name)}",
+                f"{PREFERENCE} Large areas of one color are zones.{omitted(topics, every)}",
+                partial(preference_maps, [_map(results, t) for t in topics]),
+            )
+
+
+def _map(results: Results, topic: Topic) -> PreferenceMap:
+    names = conditions_of(results, topic)
+    return preference_map(results, topic, words(topic.contrast), names)
+
+
+def panels(results: Results) -> Iterator[tuple[str, Callable[..., Figure]]]:
+    for topic in results.topics("preference"):
+        yield topic.key("preference"), partial(_draw_one, results, topic)
+
+
+def _draw_one(results: Results, topic: Topic, into: Target = None) -> Figure:
+    return preference_maps([_map(results, topic)], into=into)
+
+
+def tables(results: Results) -> Iterator[Table]:
+    """The shares of the maps of over two conditions, which have no d′."""
+    shares = defaultdict(list)
+    for row in results.rows:
+        if row.topic.analysis == "preference" and row.measure != "fraction":
+            shares[row.topic].append(
+                f"{row.measure.removeprefix('fraction_')} {with_interval(row)}"
+            )
+    rows = {
+        t: {"": t.prefix, "share of units that prefer": listed(s, 10)} for t, s in shares.items()
+    }
+    own = [row for topic, row in rows.items() if not results.sets[topic.set].credit]
+    yield Table("Shares of the sheet", list(rows.values()))
+    yield Table("Shares of the sheet", own, on_page=False, in_terminal=True)
+
+
+preference = Analysis(
+    name="preference",
+    measure=measure,
+    version=1,
+    section="preference",
+    place=10,
+    figures=[overview, figures],
+    panels=panels,
+    tables=tables,
+)

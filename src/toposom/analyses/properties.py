@@ -1,13 +1,29 @@
 """Which units follow a continuous property of the images, such as their size in meters?"""
 
-import numpy as np
+from collections.abc import Callable, Iterator
+from functools import partial
 
+import numpy as np
+from matplotlib.figure import Figure
+
+from toposom.analyses.analysis import Analysis, Sentence, UnitMap
+from toposom.analyses.drawing import (
+    MAX_PANELS,
+    map_of,
+)
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings, TopicFindings
+from toposom.analyses.tables import Table, number, topic_rows
 from toposom.metrics.correlation import MIN_FOR_SPLITS, RankCorrelation
 from toposom.metrics.inference import ALPHA
 from toposom.metrics.spatial import morans_i
-from toposom.results import IMAGES
+from toposom.plots.canvas import Plot
+from toposom.plots.maps import (
+    SignedMap,
+    signed_maps,
+)
+from toposom.plots.style import words
+from toposom.results import IMAGES, Results, Topic
 from toposom.utils.arrays import Array, as_tensor
 
 NO_RHO = "the property has one value, or no unit's response varies"
@@ -15,7 +31,7 @@ TOO_FEW = f"under {MIN_FOR_SPLITS} images have a value, or the values or respons
 
 
 @needs("sheet")
-def properties(evidence: Evidence) -> Findings:
+def measure(evidence: Evidence) -> Findings:
     """All its names differ from a contrast's, since a contrast may be called as its column is."""
     findings = Findings()
     for images in evidence.sets_with("properties", "a continuous property"):
@@ -24,11 +40,11 @@ def properties(evidence: Evidence) -> Findings:
             about = findings.about(key, "properties", set=images.name, contrast=column)
             about.add("rho_images", known := int(np.isfinite(values).sum()))
             if known:
-                _measure(about, evidence, values)
+                _add_property(about, evidence, values)
     return findings
 
 
-def _measure(about: TopicFindings, evidence: Evidence, values: Array) -> None:
+def _add_property(about: TopicFindings, evidence: Evidence, values: Array) -> None:
     sheet, random = evidence.sheet, evidence.random(about.topic.key("rho"))
     responses, known = evidence.responses(about.topic.set), np.isfinite(values)
     found = RankCorrelation(responses[as_tensor(known).to(responses.device)], values[known])
@@ -44,3 +60,83 @@ def _measure(about: TopicFindings, evidence: Evidence, values: Array) -> None:
     about.add("rho_heldout_reverse", lowest, TOO_FEW, over=IMAGES)
     about.add("rho_morans_i", morans_i(rho, sheet), "the map of ρ is undefined, flat or too small")
     about.keep(rho=sheet.shaped(rho), rho_unit_p=sheet.shaped(test.unit_p))
+
+
+def figures(results: Results) -> Iterator[Plot]:
+    for name in results.sets:
+        topics = _measured(results, set=name)
+        if maps := [_rho(results, topic) for topic in topics[:MAX_PANELS]]:
+            yield Plot(
+                f"{name}/properties",
+                f"Continuous properties: {words(name)}",
+                "Red units respond more as the property grows, and blue units less. Outlined units "
+                "do either at p ≤ 0.05, by permuting the images' values and corrected over units "
+                "and both directions. Dark gray is undefined.",
+                partial(signed_maps, maps, "Spearman ρ"),
+            )
+
+
+def _rho(results: Results, topic: Topic) -> SignedMap:
+    name = words(topic.contrast)
+    title = f"{name}\n{results.value(topic, 'rho_images')} images"
+    ends, significant = (
+        (f"high {name}", f"low {name}"),
+        map_of(results, topic, "rho_unit_p") <= ALPHA,
+    )
+    return SignedMap(title, map_of(results, topic, "rho"), ends, significant)
+
+
+def maps(results: Results) -> Iterator[UnitMap]:
+    for topic in _measured(results):
+        ends = f"low {words(topic.contrast)}", f"high {words(topic.contrast)}"
+        yield UnitMap(topic, "rho", "Properties", "ρ", ends, strength=np.inf)
+
+
+def panels(results: Results) -> Iterator[tuple[str, Callable[..., Figure]]]:
+    for topic in _measured(results):
+        yield topic.key("rho"), partial(signed_maps, [_rho(results, topic)], "Spearman ρ")
+
+
+def tables(results: Results) -> Iterator[Table]:
+    columns = {
+        "images": "rho_images",
+        "held-out ρ, rising": "rho_heldout",
+        "p, rising": "rho_p",
+        "held-out ρ, falling": "rho_heldout_reverse",
+        "p, falling": "rho_p_reverse",
+        "Moran's I": "rho_morans_i",
+    }
+    rows = topic_rows(results, results.topics("properties"), columns)
+    yield Table("Continuous properties", rows, in_terminal=True)
+
+
+def sentences(results: Results) -> Iterator[Sentence]:
+    found = [
+        (abs(rho), f"{words(topic.contrast)} (held-out ρ {number(rho)}, p {number(p, 'p')})")
+        for topic in results.topics("properties")
+        for end in ("", "_reverse")
+        if (rho := results.value(topic, f"rho_heldout{end}")) is not None
+        and (p := results.value(topic, f"rho_p{end}")) is not None
+        and p <= ALPHA / 2  # Either direction would do.
+    ]
+    if found:
+        yield 60, f"The property that units follow most closely is {max(found)[1]}."
+
+
+def _measured(results: Results, **fields: str) -> list[Topic]:
+    """The properties that any image has a value of."""
+    return [t for t in results.topics("properties", **fields) if results.row(t, "rho_max")]
+
+
+properties = Analysis(
+    name="properties",
+    measure=measure,
+    version=1,
+    section="selectivity",
+    place=21,
+    figures=[figures],
+    panels=panels,
+    maps=maps,
+    tables=tables,
+    sentences=sentences,
+)

@@ -14,6 +14,7 @@ from typing import Annotated, Any, get_type_hints
 import pydantic
 from typing_extensions import TypedDict
 
+from toposom.analyses.analysis import Analysis
 from toposom.analyses.evidence import Evidence, Need
 from toposom.analyses.findings import Findings, Skipped
 from toposom.data.decoding import read_image
@@ -53,12 +54,16 @@ class _Switches:
 
 @dataclass(frozen=True, eq=False)
 class ChosenAnalysis:
-    """A function of Evidence, with its other arguments."""
+    """An analysis as a run's config names it, with the arguments that the config gives it."""
 
     name: str
-    function: Callable[..., Findings]
+    analysis: Analysis
     arguments: Mapping[str, Any] = field(default_factory=dict)
     during_fit: bool = False
+
+    @property
+    def function(self) -> Callable[..., Findings]:
+        return self.analysis.measure
 
     @property
     def needs(self) -> tuple[Need, ...]:
@@ -67,7 +72,7 @@ class ChosenAnalysis:
     @property
     def version(self) -> int | None:
         """Raised whenever its numbers change. None for a user's function that declares none."""
-        return 1 if self.function.__module__.startswith("toposom.") else None
+        return self.analysis.version
 
     def __call__(self, evidence: Evidence) -> Findings:
         for need in self.needs:
@@ -85,7 +90,7 @@ def chosen_analyses(
 ) -> list[ChosenAnalysis]:
     """The enabled ones of a config's `analyses`, for a run with the stimulus sets `sets`.
 
-    `_target_` names a function, and the other keys are checked against its signature.
+    `_target_` names a function or an Analysis. The other keys are checked against its signature.
     """
     found = []
     for name, given in settings.items():
@@ -95,13 +100,21 @@ def chosen_analyses(
         }
         if (switches := parsed(_Switches, own, where)).enabled:
             try:
-                function = pkgutil.resolve_name(arguments.pop("_target_"))
-                inspect.signature(function).bind(None, **arguments)
+                analysis = _declared(name, pkgutil.resolve_name(arguments.pop("_target_")))
+                inspect.signature(analysis.measure).bind(None, **arguments)
             except (ImportError, AttributeError, KeyError, TypeError, ValueError) as error:
                 raise InputError(f"Check {where}: {first_line(error)}") from error
-            checked = _checked(function, arguments, where, sets)
-            found.append(ChosenAnalysis(name, function, checked, switches.during_fit))
+            checked = _checked(analysis.measure, arguments, where, sets)
+            found.append(ChosenAnalysis(name, analysis, checked, switches.during_fit))
     return found
+
+
+def _declared(name: str, target: Any) -> Analysis:
+    if isinstance(target, Analysis):
+        return target
+    if hasattr(target, "as_benchmark"):  # As `toposom.benchmark` leaves a function.
+        return target.as_benchmark(name)
+    return Analysis(name=name, measure=target)
 
 
 def _checked(function: Any, arguments: dict[str, Any], where: str, sets: Collection[str]) -> Any:
@@ -143,9 +156,26 @@ class Outcome:
 def analyze(
     analyses: Sequence[ChosenAnalysis], evidence: Evidence, outcome: Outcome
 ) -> tuple[Results, list[Plot]]:
-    """The results of some analyses, and the figures that only this run can draw."""
+    """Runs some analyses on a sheet. One that fails costs no other its results.
+
+    Args:
+        analyses: From `chosen_analyses`.
+        evidence: The sheet's responses, and whatever else the run has.
+        outcome: Where those that are skipped or fail are noted.
+
+    Returns:
+        The results with their scores, and the figures that only this run can draw.
+    """
     findings = run_analyses(analyses, evidence, outcome)
-    return results_of(findings, evidence), findings.plots
+    settings = {chosen.analysis.name: chosen.arguments for chosen in analyses}
+    results, scores = replace(results_of(findings, evidence), settings=settings), []
+    plots, names = findings.plots, {chosen.analysis: chosen.name for chosen in analyses}
+    for analysis in sorted(names, key=lambda analysis: analysis.place):
+        with outcome.attempt(names[analysis]):
+            scores += list(analysis.scores(results))
+            if not analysis.is_built_in:
+                plots += [plot for figure in analysis.figures for plot in figure(results)]
+    return replace(results, scores=scores), plots
 
 
 @exact_float32()
@@ -172,8 +202,9 @@ def run_analyses(
 
 def _is_light(analysis: ChosenAnalysis, evidence: Evidence) -> bool:
     """Whether it is better run beside others than on all cores. A user's may not allow threads."""
-    is_own = getattr(analysis.function, "__module__", "").startswith("toposom.")
-    if not (is_own and evidence.device.type == "cpu" and evidence.has("sheet")):
+    if not (
+        analysis.analysis.is_built_in and evidence.device.type == "cpu" and evidence.has("sheet")
+    ):
         return False
     images = sum(len(each.images) for each in evidence.stimuli.values())
     return "model" not in analysis.needs and images * evidence.sheet.units <= LIGHT_RESPONSES

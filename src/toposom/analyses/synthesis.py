@@ -1,5 +1,7 @@
 """What would each unit most like to see? Figs. 7 and S9 of Doshi & Konkle."""
 
+from collections.abc import Iterator
+from functools import partial
 from math import isqrt
 from typing import Literal
 
@@ -7,10 +9,16 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from toposom.analyses.analysis import Analysis
 from toposom.analyses.atlas import best_images
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings
 from toposom.analyses.image_synthesis import color_basis, synthesize
+from toposom.plots.canvas import Plot
+from toposom.plots.maps import (
+    mosaic,
+)
+from toposom.results import Results
 from toposom.utils.arrays import as_array, as_tensor
 from toposom.utils.schema import Count
 
@@ -18,7 +26,7 @@ MOSAIC_PIXELS = 2240
 
 
 @needs("model")
-def synthesis(
+def measure(
     evidence: Evidence,
     units: Count | Literal["all"] = 25,
     steps: Count = 128,
@@ -49,3 +57,19 @@ def synthesis(
     about.keep(units=chosen, images=pictures, responses=responses, best_image_responses=to_beat)
     about.add("fraction_above_best_image", np.mean(responses > to_beat))
     return findings
+
+
+def figure(results: Results) -> Iterator[Plot]:
+    if "synthesis/images" in results.arrays:
+        yield Plot(
+            "synthesis",
+            "Synthesized preferred images",
+            "For units spread evenly over the sheet, in their places, an image grown from noise "
+            "to raise that unit's response. They show what a unit weighs, not real objects.",
+            partial(mosaic, results.arrays["synthesis/images"]),
+        )
+
+
+synthesis = Analysis(
+    name="synthesis", measure=measure, version=1, section="preference", place=13, figures=[figure]
+)

@@ -4,6 +4,7 @@ from math import ceil
 
 import numpy as np
 
+from toposom.analyses.analysis import Analysis
 from toposom.analyses.evidence import Evidence, needs
 from toposom.analyses.findings import Findings, Skipped
 from toposom.data.thumbnails import cached_thumbnails, packed
@@ -13,7 +14,7 @@ RANKS = 8
 
 
 @needs("sheet")
-def thumbnails(evidence: Evidence, most: Count = 2000) -> Findings:
+def measure(evidence: Evidence, most: Count = 2000) -> Findings:
     """Of more than `most` stimuli, those that rank highest for the most units."""
     sets = [each.images for each in evidence.stimuli.values() if each.images.has_files]
     if not sets:
@@ -32,3 +33,10 @@ def thumbnails(evidence: Evidence, most: Count = 2000) -> Findings:
             rows=rows.astype(np.int32), webp=packed(cached_thumbnails(images, rows))
         )
     return findings
+
+
+thumbnails = Analysis(
+    name="thumbnails",
+    measure=measure,
+    version=1,
+)

@@ -47,8 +47,18 @@ class Panel:
     title: str
     label: str
     lines: Mapping[str, Array]
-    human: tuple[float, float] | None
+    reference: tuple[float, float] | None
+    reference_name: str
     axis: Axis
+
+    @classmethod
+    def of(
+        cls, column: Column, lines: Mapping[str, Array], runs: Sequence[Run], axis: Axis
+    ) -> "Panel":
+        score = column.score
+        label = score.label + (", lower is better" if score.label and column.sign < 0 else "")
+        standard = "people" if score.against_people else "reference"
+        return cls(column.title, label, lines, column.reference(runs), standard, axis)
 
 
 def axis_of(study: Study, models: Sequence[Model], setting: str | None = None) -> Axis:
@@ -90,26 +100,28 @@ def axis_of(study: Study, models: Sequence[Model], setting: str | None = None) -
 def score_plot(name: str, title: str, columns: Sequence[Column], axis: Axis) -> list[Plot]:
     """None if there is nothing to show."""
     runs = [run for line in axis.lines.values() for run in line]
-    panels = [
-        Panel(
-            column.title,
-            column.label + (", lower is better" if column.motif and column.sign < 0 else ""),
-            {label: _points(column.value, line) for label, line in axis.lines.items()},
-            column.human(runs),
-            axis,
-        )
-        for column in columns[:MOST_PANELS]
-    ]
+    panels = []
+    for column in columns[:MOST_PANELS]:
+        lines = {label: _points(column.value, line) for label, line in axis.lines.items()}
+        panels.append(Panel.of(column, lines, runs, axis))
     notes = [
         f"Means over seeds; {'bands' if axis.joined else 'bars'} reach from the lowest seed to "
         "the highest.",
-        "Gray: the same score in people." if any(panel.human for panel in panels) else "",
+        notes_of(columns, panels),
         f"Only {len(COLORS)} lines have a color." if len(axis.lines) > len(COLORS) else "",
         axis.note,
         f"--metric KEY draws any of the {len(columns)}." if len(columns) > MOST_PANELS else "",
     ]
     caption = " ".join(filter(None, notes))
     return [Plot(name, title, caption, partial(draw_panels, panels))] if panels else []
+
+
+def notes_of(columns: Sequence[Column], panels: Sequence[Panel]) -> str:
+    """For a caption: what the gray bands are, and what the scores themselves note."""
+    names = dict.fromkeys(panel.reference_name for panel in panels if panel.reference)
+    meanings = ("the same score in people" if n == "people" else "the reference" for n in names)
+    bands = [f"Gray: {', or '.join(meanings)}."] if names else []
+    return " ".join([*bands, *dict.fromkeys(c.score.note for c in columns if c.score.note)])
 
 
 def draw_panels(panels: Sequence[Panel], columns: int = 3) -> Figure:
@@ -151,11 +163,9 @@ def _draw_panel(axes: Axes, panel: Panel, colors: Mapping[str, str]) -> None:
             axes.fill_between(x, low, high, color=color, alpha=0.15, linewidth=0)
         else:
             axes.vlines(x, low, high, color=color, linewidth=1)
-    if panel.human:
-        low, high = panel.human
-        axes.axhspan(
-            low, high, color="0.86", linewidth=2, zorder=0, label="people" if axis.joined else ""
-        )
+    if panel.reference:
+        label = panel.reference_name if axis.joined else ""
+        axes.axhspan(*panel.reference, color="0.86", linewidth=2, zorder=0, label=label)
     places = [x for line in axis.lines.values() for x in line.values()]
     if ticks := axis.ticks:
         shown = range(0, len(ticks), -(-len(ticks) // MOST_TICKS))

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from toposom.analyses.preference import leading_topics
 from toposom.comparison.maps import shared_contrasts, symmetries, with_maps
 from toposom.comparison.study import Condition, Model
 from toposom.plots.canvas import largest
 from toposom.report.explorer import MOST_CELLS, Json, ShownSheet, explorer
-from toposom.report.figures.contrasts import leading_divisions
 
 MOST_CONTRASTS, PIXELS = 40, 100
 
@@ -20,19 +20,19 @@ def explorer_of(models: Sequence[Model], best: Sequence[Condition]) -> Json | No
     sheets = [ShownSheet(condition.runs[0].found, PIXELS) for condition in conditions]
     room = max(1, 2 * MOST_CELLS // sum(len(sheet.live) for sheet in sheets))
     limits = {
-        topic: largest([largest(sheet.values(topic, "dprime")) for sheet in sheets])
-        for topic in shared[: min(room, MOST_CONTRASTS)]
+        found: largest([largest(sheet.values(found.topic, found.name)) for sheet in sheets])
+        for found in shared[: min(room, MOST_CONTRASTS)]
     }
     divisions = [
         topic
-        for topic in leading_divisions(sheets[0].results)
+        for topic in leading_topics(sheets[0].results)
         if all(topic.key("lead") in sheet.results.arrays for sheet in sheets)
     ]
     first = [*with_maps(best), *conditions][0]
     turns = symmetries([*dict.fromkeys([first, *conditions])])
     described = []
     for (model, condition), sheet in zip(placed, sheets, strict=True):
-        colorings = [*map(sheet.dprime, limits, limits.values()), *map(sheet.preference, divisions)]
+        colorings = [*map(sheet.signed, limits, limits.values()), *map(sheet.preference, divisions)]
         depth = condition.runs[0].record.depth or 0
         place = {"model": model.label, "layer": condition.layer, "depth": depth}
         described.append(sheet.described(colorings, turns[condition]) | place)

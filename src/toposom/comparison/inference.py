@@ -6,56 +6,22 @@ And half the difference between two halves varies as much as their mean does, wh
 variance that is due to images, to subjects and to seeds.
 """
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from math import nan
 
 import numpy as np
 from scipy import special
 
+from toposom.metrics.halves import SEED_STREAM, SPLITS, HalfScores, halves
 from toposom.metrics.inference import ALPHA, Estimate
 from toposom.utils.arrays import Array
 
-SPLITS = 40
 STEP = 0.7
 """Of a finite difference, in standard errors. Under simulated ties among layers, a whole one lets
 the test reject up to 9% of the time, and half of one as little as 1%."""
 _CELLS = (-3, -2, -1)
 _IMAGES, _SUBJECTS, _SEEDS = (np.array([1, -1]).reshape(2, *[1] * n) for n in (2, 1, 0))
-
-
-@cache
-def halves(count: int, stream: int) -> Array:
-    """(SPLITS, 2, count): weights that average over each half. A single item is in both.
-
-    The same `count` and `stream` give the same halves, which is what pairs two models.
-    """
-    if count == 1:
-        return np.ones((SPLITS, 2, 1))
-    random = np.random.default_rng([count, stream])
-    first = random.permuted(np.tile(np.arange(count) < count // 2, (SPLITS, 1)), axis=1)
-    both = np.stack([first, ~first], 1)
-    return both / both.sum(-1, keepdims=True)
-
-
-@dataclass(frozen=True, eq=False)
-class Halved:
-    """One score of one run.
-
-    Attributes:
-        scores: (3, SPLITS, half of the images, half of the subjects). The first picks a layer and
-            depends on its own halves alone, the second is reported, and the third gives the
-            variance. They differ only for a score that itself chooses a unit.
-        images: The degrees of freedom of the images, or 0 if they are not split.
-        subjects: Those of the subjects.
-        basis: Equal for runs that have the same stimuli, conditions and subjects.
-    """
-
-    scores: Array
-    images: int
-    subjects: int
-    basis: Hashable = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,14 +45,14 @@ class HeldOut:
         return _test(self.value, self.cells, [self], 1)[0]
 
 
-def held_out(layers: Sequence[Sequence[Halved]], sign: int = 1) -> HeldOut:
+def held_out(layers: Sequence[Sequence[HalfScores]], sign: int = 1) -> HeldOut:
     """Choose a layer on each half, and measure it on the other.
 
     Args:
         layers: For each, its scores with each of the same seeds.
         sign: −1 if the lowest score wins.
     """
-    first, seeds = layers[0][0], halves(len(layers[0]), stream=0)
+    first, seeds = layers[0][0], halves(len(layers[0]), SEED_STREAM)
     scores = np.array([[each.scores for each in layer] for layer in layers])
     choosing, measured, varying = np.einsum("lnpsij,skn->psijkl", scores, seeds)
     opposite = np.flip(measured, (1, 2, 3)).reshape(-1, len(layers))
@@ -98,7 +64,12 @@ def held_out(layers: Sequence[Sequence[Halved]], sign: int = 1) -> HeldOut:
     moved = (sign * (choosing[some] + STEP * shifts[..., None, :])).argmax(-1)
     cells = (opposite[some, moved] / STEP + np.take_along_axis(shifts, moved, -1)).mean(-1)
     shares = np.bincount(chosen, minlength=len(layers)) / len(chosen)
-    return HeldOut(float(value), shares, cells, (first.images, first.subjects, len(layers[0]) - 1))
+    return HeldOut(
+        float(value),
+        shares,
+        cells,
+        (first.image_freedom, first.subject_freedom, len(layers[0]) - 1),
+    )
 
 
 def difference(a: HeldOut, b: HeldOut, pairs: int = 1) -> tuple[Estimate, float]:

@@ -7,14 +7,15 @@ from itertools import combinations, product
 import numpy as np
 from matplotlib.figure import Figure
 
+from toposom.analyses.analysis import UnitMap
+from toposom.analyses.drawing import map_of
+from toposom.benchmarks import unit_maps
 from toposom.comparison.study import Condition
 from toposom.metrics.alignment import Symmetry, align
 from toposom.plots.canvas import Plot, set_title
 from toposom.plots.maps import labelled_matrix, map_table
 from toposom.plots.style import words
-from toposom.report.figures.sheets import conditions_of, map_of
 from toposom.report.run import Run
-from toposom.results import Topic
 from toposom.utils.arrays import Array
 
 MOST_CONTRASTS, MOST_CONDITIONS, MOST_SEEDS = 5, 8, 5
@@ -22,14 +23,13 @@ MOST_CONTRASTS, MOST_CONDITIONS, MOST_SEEDS = 5, 8, 5
 
 def shared_contrasts(
     conditions: Sequence[Condition], most: int | None = MOST_CONTRASTS
-) -> list[Topic]:
-    """The first few contrasts that all runs have, the scorecard's before the others."""
-    runs = [run for condition in conditions for run in condition.runs]
-    shared = [
-        t for t in runs[0].found.topics("selectivity") if all(r.found.row(t, "p") for r in runs)
-    ]
-    headline = [score.result.topic for score in runs[0].scores if score.result.topic in shared]
-    return list(dict.fromkeys(headline + shared))[:most]
+) -> list[UnitMap]:
+    """The first few maps of one kind that all runs have, the scorecard's before the others."""
+    runs = [run.found for condition in conditions for run in condition.runs]
+    maps = unit_maps(runs[0])
+    shared = [m for m in maps if m.label == maps[0].label and all(r.has(m.topic) for r in runs)]
+    order = {score.topic: place for place, score in enumerate(runs[0].scorecard)}
+    return sorted(shared, key=lambda found: order.get(found.topic, len(order)))[:most]
 
 
 def symmetries(conditions: Sequence[Condition]) -> dict[Condition, Symmetry]:
@@ -80,27 +80,24 @@ def map_plots(conditions: Sequence[Condition], best: Sequence[Condition]) -> lis
         note = f" These are {len(shown)} of {len(conditions)} conditions: {which}."
     if not (shown and (contrasts := shared_contrasts(shown))):
         return []
-    names = [words(t.contrast) for t in contrasts]
-    full = [f"{words(t.contrast)} ({words(t.set)})" for t in contrasts]
-    names = names if len(set(names)) == len(names) else full
-    reds = (
-        f"{name}: {conditions_of(shown[0].runs[0].found, t)[0]}"
-        for name, t in zip(full, contrasts, strict=True)
-    )
+    names = [words(found.topic.contrast) for found in contrasts]
+    full = [f"{words(found.topic.contrast)} ({words(found.topic.set)})" for found in contrasts]
+    names, label = names if len(set(names)) == len(names) else full, contrasts[0].label
+    reds = (f"{name}: {found.ends[1]}" for name, found in zip(full, contrasts, strict=True))
     maps = {k: dict(zip(names, v, strict=True)) for k, v in aligned_maps(shown).items()}
     plots = [
         Plot(
             "maps",
             "The maps side by side",
-            f"d′ from each condition's first seed. Red is, for {'; for '.join(reds)}. A map's "
+            f"{label} from each condition's first seed. Red is, for {'; for '.join(reds)}. A map's "
             "orientation is arbitrary, so each row is rotated and reflected as a whole to "
             f"match the first row of its shape.{note}",
-            partial(_draw_maps, maps),
+            partial(_draw_maps, maps, label),
         )
     ]
     if np.isfinite(matrix := agreement_matrix(shown)).any():
         caption = (
-            "The mean correlation of two runs' d′ maps, under the best of the grid's rotations "
+            "The mean correlation of two runs' maps, under the best of the grid's rotations "
             f"and reflections, over up to {MOST_SEEDS} seeds. The diagonal compares seeds. "
             "Choosing the best of eight lifts even unrelated smooth maps above zero. Dark gray: "
             "a single seed, or different shapes."
@@ -110,9 +107,9 @@ def map_plots(conditions: Sequence[Condition], best: Sequence[Condition]) -> lis
     return plots
 
 
-def _draw_maps(maps: Mapping[str, Mapping[str, Array]]) -> Figure:
+def _draw_maps(maps: Mapping[str, Mapping[str, Array]], unit: str) -> Figure:
     """A row's label is above the whole row, since a panel's title would cut it short."""
-    figure = map_table(maps, "d′")
+    figure = map_table(maps, unit)
     cells = ((label, *each) for label, row in maps.items() for each in enumerate(row))
     for axes, (label, place, name) in zip(figure.axes, cells, strict=False):
         set_title(axes, name)
@@ -122,8 +119,10 @@ def _draw_maps(maps: Mapping[str, Mapping[str, Array]]) -> Figure:
 
 
 def with_maps(conditions: Sequence[Condition]) -> list[Condition]:
-    return [c for c in conditions if all(run.found.topics("selectivity") for run in c.runs)]
+    """Those whose runs all have a map of signed values."""
+    firsts = ((c, unit_maps(c.runs[0].found)) for c in conditions)
+    return [c for c, maps in firsts if maps and all(r.found.has(maps[0].topic) for r in c.runs)]
 
 
-def _stack(run: Run, contrasts: Sequence[Topic]) -> Array:
-    return np.stack([np.ma.filled(map_of(run.found, t, "dprime"), np.nan) for t in contrasts])
+def _stack(run: Run, contrasts: Sequence[UnitMap]) -> Array:
+    return np.stack([np.ma.filled(map_of(run.found, m.topic, m.name), np.nan) for m in contrasts])

@@ -1,31 +1,33 @@
 """`toposom compare`: what a study shows, in files and for the terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
+from toposom.analyses.tables import number
 from toposom.comparison import tables, wording
-from toposom.comparison.columns import Column, Columns, columns_for, columns_of
+from toposom.comparison.columns import Column, columns_for, columns_of
 from toposom.comparison.curves import Axis, axis_of, score_plot
 from toposom.comparison.explorer import explorer_of
 from toposom.comparison.export import export, rounded, write_csv
-from toposom.comparison.fmri import spatial_plot, spatial_table
+from toposom.comparison.layers import layer_plot, layer_table
 from toposom.comparison.maps import MOST_CONDITIONS, map_plots
 from toposom.comparison.ranking import Ranking, rankings_of
 from toposom.comparison.study import Condition, Model, Study
 from toposom.plots.canvas import Plot
 from toposom.report.figures import FigureFile, draw_figures
 from toposom.report.pages import embedded, write_page
-from toposom.report.scorecard import number
 from toposom.report.tables import as_text
 
 LEAD_PANELS = 6
+SCORECARD = "Scorecard"
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class WrittenComparison:
     """What was written. `text` is for the terminal."""
 
     text: str
@@ -35,7 +37,7 @@ class Comparison:
 
 def write_comparison(
     study: Study, folder: Path, metrics: Sequence[str] = (), x: str | None = None
-) -> Comparison:
+) -> WrittenComparison:
     """Writes the page, the tables and the figures.
 
     Args:
@@ -43,20 +45,25 @@ def write_comparison(
         folder: Where.
         metrics: Keys of numbers for a figure of their own.
         x: That figure's setting.
+
+    Returns:
+        The text for the terminal, the summary table and the figures' files.
     """
     columns = columns_of(study)
     asked = [column for key in metrics for column in columns_for(key, study, columns)]
     axis_of(study, study.models, x)  # A mistyped setting is refused before the long work.
-    rankings = rankings_of(study, columns.ranked)
+    rankings = rankings_of(study, columns)
     models, best = _in_order(study, rankings)
-    plots = _plots(study, models, columns, asked, x) | {"maps": map_plots(study.conditions, best)}
+    groups = _grouped(columns)
+    plots = _plots(study, models, groups, asked, x) | {"maps": map_plots(study.conditions, best)}
     figures = {part: draw_figures(each, folder / "figures") for part, each in plots.items()}
-    summary = tables.summary_table(study, [*dict.fromkeys([*columns.summary, *asked])])
+    summarized = [*dict.fromkeys([*(c for c in columns if c.score.in_summary), *asked])]
+    summary = tables.summary_table(study, summarized)
     write_csv(tables.tidy_table(study), folder / "comparison.csv")
     export(summary, folder / "summary")
     export(tables.ranking_table(rankings), folder / "ranking")
     export(tables.difference_table(rankings), folder / "differences")
-    answer = wording.answer(study, [*columns.ranked, *columns.own, *columns.fit], rankings)
+    answer = wording.answer(study, columns, rankings)
     cautions = list(wording.cautions(study, rankings))
     leading = wording.largest(rankings)[:2]
     write_page(
@@ -74,56 +81,71 @@ def write_comparison(
         leading=leading,
         rankings=rankings,
         shown_ranking=tables.shown_ranking,
-        columns=columns,
+        groups=groups,
         cell=tables.cell,
-        human=lambda column: _human(study, column),
-        spatial=spatial_table(models, columns.spatial),
+        reference=lambda column: _reference(study, column),
+        layer_table=partial(layer_table, models),
         credits={s["name"]: s["credit"] for r in study.runs for s in r.record.sets if s["credit"]},
     )
     parts = ["\n".join(answer), *map(_ranking_text, leading)]
-    if columns.summary and len(summary) <= MOST_CONDITIONS:
+    if summarized and len(summary) <= MOST_CONDITIONS:
         parts += [_turned(summary[start : start + 4]) for start in range(0, len(summary), 4)]
     parts += ["\n".join([*cautions, *(f"{k}: {why}" for k, why in study.problems.items())])]
     drawn = [each for files in figures.values() for each in files]
-    return Comparison("\n\n".join(filter(None, parts)), summary, drawn)
+    return WrittenComparison("\n\n".join(filter(None, parts)), summary, drawn)
 
 
 def _in_order(study: Study, rankings: Sequence[Ranking]) -> tuple[list[Model], list[Condition]]:
     """The models by the leading score, and the conditions of their best layers."""
-    standings = [each for ranking in wording.largest(rankings)[:1] for each in ranking.standings]
-    best = [c for each in standings for c in each.model.conditions if c.layer == each.layer]
-    return [*dict.fromkeys([*(each.model for each in standings), *study.models])], best
+    ranked = [each for ranking in wording.largest(rankings)[:1] for each in ranking.models]
+    best = [c for each in ranked for c in each.model.conditions if c.layer == each.layer]
+    return [*dict.fromkeys([*(each.model for each in ranked), *study.models])], best
+
+
+def _grouped(columns: Sequence[Column]) -> dict[str, list[Column]]:
+    """By the heading that they stand under."""
+    groups: dict[str, list[Column]] = {SCORECARD: []}
+    for column in columns:
+        groups.setdefault(column.score.group or SCORECARD, []).append(column)
+    return {heading: group for heading, group in groups.items() if group}
 
 
 def _plots(
-    study: Study, models: list[Model], columns: Columns, asked: list[Column], x: str | None
+    study: Study,
+    models: list[Model],
+    groups: Mapping[str, list[Column]],
+    asked: list[Column],
+    x: str | None,
 ) -> dict[str, list[Plot]]:
-    """By part of the page."""
+    """By part of the page: `lead`, or a group's heading."""
     axis = axis_of(study, models)
-    scores = [c for c in [*columns.ranked, *columns.own] if c not in columns.spatial]
-    if columns.motifs:
-        scores = [column for column in scores if column not in columns.searchlight]
-    spatial = spatial_plot(models, columns.spatial)
-    lead = scores[:LEAD_PANELS] or ([] if spatial else columns.fit)
-    rest = [column for column in columns.searchlight if column not in lead]
-    searchlight = score_plot("searchlight", "The sheet against brain regions", rest, axis)
-    chosen = []
+    drawn = {
+        heading: [c for c in group if c.score.in_summary or c.score.halves or c.is_by_layer]
+        for heading, group in groups.items()
+    }
+    candidates = (c for group in drawn.values() for c in group if c.score.in_summary)
+    lead = sorted(candidates, key=lambda column: column.score.priority)[:LEAD_PANELS]
+    plots = {"lead": score_plot("scores", _title("Scores", axis), lead, axis)}
+    for heading, group in drawn.items():
+        name = "more_scores" if heading == SCORECARD else heading.lower().replace(" ", "_")
+        if group and group[0].is_by_layer:
+            plots[heading if lead else "lead"] = [layer_plot(name, heading, models, group)]
+        else:
+            title = _title("More scores" if heading == SCORECARD else heading, axis)
+            plots[heading] = score_plot(name, title, [c for c in group if c not in lead], axis)
     if asked or x:
         own = axis_of(study, models, x)
         chosen = score_plot("metric", _title("Chosen metrics", own), asked or lead, own)
-    return {
-        "lead": chosen + (score_plot("scores", _title("Scores", axis), lead, axis) or spatial),
-        "more": score_plot("more_scores", _title("More scores", axis), scores[LEAD_PANELS:], axis),
-        "fmri": searchlight + (spatial if lead else []),
-    }
+        plots["lead"] = chosen + plots["lead"]
+    return plots
 
 
 def _title(what: str, axis: Axis) -> str:
     return f"{what} by {axis.label.split(' (')[0] or 'model'}"
 
 
-def _human(study: Study, column: Column) -> str:
-    return " to ".join(dict.fromkeys(map(number, column.human(study.runs) or ())))
+def _reference(study: Study, column: Column) -> str:
+    return " to ".join(dict.fromkeys(map(number, column.reference(study.runs) or ())))
 
 
 def _ranking_text(ranking: Ranking) -> str:

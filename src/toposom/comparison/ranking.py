@@ -2,26 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
 from toposom.backbones.layers import PENULTIMATE
 from toposom.comparison.columns import Column
-from toposom.comparison.inference import Halved, HeldOut, difference, held_out
-from toposom.comparison.rescoring import Rescoring
+from toposom.comparison.inference import HeldOut, difference, held_out
 from toposom.comparison.study import Model, Study, layer_of
+from toposom.metrics.halves import HalfScores
 from toposom.metrics.inference import Estimate
 from toposom.report.run import Run
 from toposom.utils.progress import progress
-from toposom.utils.threads import side_by_side
 
 
 @dataclass(frozen=True, eq=False)
-class Standing:
+class RankedModel:
     """One model on one score. `layers` are those that `best` was chosen from."""
 
     model: Model
@@ -41,77 +39,79 @@ class Standing:
 
 @dataclass(frozen=True)
 class Difference:
-    """The better model's score less the other's, corrected for the ranking's number of pairs."""
+    """The first model's score less the second's, corrected for the ranking's number of pairs."""
 
-    better: Standing
-    worse: Standing
+    first: RankedModel
+    second: RankedModel
     estimate: Estimate
     p: float
 
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """Of models that were shown the same stimuli, the best first."""
+    """Of models that were shown the same stimuli. If the score has a winner, the best is first."""
 
     column: Column
-    standings: list[Standing]
+    models: list[RankedModel]
 
     @cached_property
     def differences(self) -> list[Difference]:
-        pairs = list(combinations(self.standings, 2))
+        pairs = list(combinations(self.models, 2))
         return [Difference(a, b, *difference(a.best, b.best, len(pairs))) for a, b in pairs]
 
     @property
     def paired_over(self) -> str:
-        kinds = zip(("images", "subjects"), self.standings[0].best.freedom, strict=False)
+        kinds = zip(("images", "subjects"), self.models[0].best.freedom, strict=False)
         return " and ".join(kind for kind, freedom in kinds if freedom)
 
 
 def rankings_of(study: Study, columns: Sequence[Column]) -> list[Ranking]:
-    """For each column, one for each group of models with the same stimuli, the largest first."""
-    groups: dict[Column, dict[Hashable, list[Standing]]] = {c: defaultdict(list) for c in columns}
-    shared: dict[Hashable, Any] = {}
-    rescored = side_by_side(lambda run: _scores(columns, Rescoring(run, shared)), study.runs)
-    shown = progress(rescored, "Testing", "run", total=len(study.runs))
-    by_run = dict(zip(study.runs, shown, strict=True))
-    for model in study.models:
-        scores = {run: by_run[run] for run in model.runs}
-        for column in columns:
-            if layers := _by_layer(column, model, scores):
-                basis = next(iter(layers.values()))[0].basis
-                groups[column][basis].append(_standing(model, layers, column.sign))
-    return [
-        Ranking(column, sorted(group, key=lambda each: -column.sign * each.best.value))
-        for column, by_basis in groups.items()
-        for group in sorted(by_basis.values(), key=len, reverse=True)
-    ]
+    """For each column, a ranking of each group of models with the same stimuli, the largest first.
+
+    Scores against people come before the others.
+    """
+    rankings = []
+    ordered = sorted(columns, key=lambda column: not column.score.against_people)
+    for column in progress(ordered, "Testing", "score"):
+        groups: dict[Hashable, list[RankedModel]] = defaultdict(list)
+        for model in study.models:
+            if layers := _halves_by_layer(column, model):
+                groups[next(iter(layers.values()))[0].basis].append(_ranked(model, layers, column))
+        for group in sorted(groups.values(), key=len, reverse=True):
+            if column.has_winner:
+                group.sort(key=lambda ranked: -column.sign * ranked.best.value)
+            rankings.append(Ranking(column, group))
+    return rankings
 
 
-def _scores(columns: Sequence[Column], rescored: Rescoring) -> dict[Column, Halved | None]:
-    wanted = (c for c in columns if not c.topic.layer and np.isfinite(c.value(rescored.run)))
-    return {column: rescored(column.topic, column.measure) for column in wanted}
-
-
-def _by_layer(
-    column: Column, model: Model, scores: Mapping[Run, Mapping[Column, Halved | None]]
-) -> dict[str, list[Halved]]:
-    """For each layer, a score for each of the same seeds: those that have the most layers."""
-    found: dict[int, dict[str, Halved | None]] = defaultdict(dict)
-    if column.topic.layer:  # Spatial RSA has all layers in each run, whatever its map.
-        for run in model.networks:
-            topics = run.found.topics("spatial_rsa", set=column.topic.set, roi=column.topic.roi)
-            found[run.seed] = {t.layer: Rescoring(run, {})(t, column.measure) for t in topics}
-    else:
-        for run, own in scores.items():
-            found[run.seed][layer_of(run)] = own.get(column)
-    seeds = [
-        {layer: s for layer, s in found[seed].items() if s and np.isfinite(s.scores).all()}
-        for seed in sorted(found)
-    ]
+def _halves_by_layer(column: Column, model: Model) -> dict[str, list[HalfScores]]:
+    """For each layer, the halves of each of the same seeds: those that have the most layers."""
+    runs = model.networks if column.is_by_layer else model.runs
+    if not (column.has_winner or column.is_by_layer):
+        # Where neither direction is better, no layer is the best, so the deepest stands for all.
+        runs = [run for run in runs if layer_of(run) == model.conditions[-1].layer]
+    by_seed: dict[int, dict[str, HalfScores]] = defaultdict(dict)
+    for run in sorted(runs, key=lambda run: run.seed):
+        by_seed[run.seed] |= _halves_in(run, column)
+    seeds = list(by_seed.values())
     fullest = max(seeds, key=len)
     return {layer: [s[layer] for s in seeds if s.keys() >= fullest.keys()] for layer in fullest}
 
 
-def _standing(model: Model, layers: Mapping[str, Sequence[Halved]], sign: int) -> Standing:
+def _halves_in(run: Run, column: Column) -> dict[str, HalfScores]:
+    """By layer. Their basis also covers the files of their stimuli."""
+    found, topic = {}, column.score.topic
+    digests = [run.record.digests.get(f"stimuli.{name}") for name in (topic.set, topic.source)]
+    for score in column.scores_in(run):
+        halves = score.halves and run.found.result_of(score).value is not None and score.halves()
+        if halves and np.isfinite(halves.scores).all():
+            basis = f"{halves.basis} {digests}"
+            found[score.topic.layer or layer_of(run)] = replace(halves, basis=basis)
+    return found
+
+
+def _ranked(
+    model: Model, layers: Mapping[str, Sequence[HalfScores]], column: Column
+) -> RankedModel:
     last = held_out([layers[PENULTIMATE]]) if PENULTIMATE in layers else None
-    return Standing(model, list(layers), held_out(list(layers.values()), sign), last)
+    return RankedModel(model, list(layers), held_out(list(layers.values()), column.sign), last)

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from toposom.analyses.tables import number
 from toposom.comparison.columns import Column
 from toposom.comparison.ranking import Ranking
 from toposom.comparison.study import LAYER, Condition, Study, layer_of
 from toposom.comparison.wording import p_text
 from toposom.metrics.inference import Estimate, t_interval
-from toposom.report.scorecard import number
-from toposom.report.verdicts import verdict
 
 
 @dataclass(frozen=True)
@@ -26,8 +25,8 @@ class Cell:
 
 
 def cell(condition: Condition, column: Column) -> Cell:
-    runs = [run for run in condition.runs if column.row(run)]
-    if not runs:
+    runs = [run for run in condition.runs if column.scores_in(run)]
+    if not (runs or np.isfinite([column.value(run) for run in condition.runs]).any()):
         return Cell()
     if not len(values := _defined(condition, column)):
         return Cell("null")
@@ -35,9 +34,7 @@ def cell(condition: Condition, column: Column) -> Cell:
     interval = _interval(estimate)
     if len(values) < len(condition.runs):
         interval += f" from {len(values)} of {len(condition.runs)} seeds"
-    if column.motif is None:
-        return Cell(number(estimate.value), interval)
-    counts = Counter(verdict(column.motif.judge, run.found, column.topic).word for run in runs)
+    counts = Counter(s.verdict.word for run in runs for s in column.scores_in(run) if s.verdict)
     shares = [
         (word, f"in {count} of {len(runs)} seeds" if count < len(runs) else "")
         for word, count in counts.most_common()
@@ -59,7 +56,7 @@ def ranking_table(rankings: Sequence[Ranking]) -> pd.DataFrame:
     rows = [
         {
             "score": ranking.column.title,
-            "rank": rank,
+            "rank": rank if ranking.column.has_winner else "",
             "model": each.model.label,
             "seeds": each.seeds,
             "best layer": each.layer,
@@ -68,14 +65,14 @@ def ranking_table(rankings: Sequence[Ranking]) -> pd.DataFrame:
             "penultimate": each.penultimate.value if each.penultimate else np.nan,
         }
         for ranking in rankings
-        for rank, each in enumerate(ranking.standings, 1)
+        for rank, each in enumerate(ranking.models, 1)
     ]
     return pd.DataFrame(rows)
 
 
 def difference_table(rankings: Sequence[Ranking]) -> pd.DataFrame:
     rows = [
-        {"score": ranking.column.title, "A": each.better.model.label, "B": each.worse.model.label}
+        {"score": ranking.column.title, "A": each.first.model.label, "B": each.second.model.label}
         | vars(each.estimate)
         | {"p": each.p, "pairs": len(ranking.differences), "paired over": ranking.paired_over}
         for ranking in rankings
@@ -86,19 +83,20 @@ def difference_table(rankings: Sequence[Ranking]) -> pd.DataFrame:
 
 def shown_ranking(ranking: Ranking) -> pd.DataFrame:
     """As text, with each model's difference from the first, and without empty columns."""
-    behind = {d.worse: d for d in ranking.differences if d.better is ranking.standings[0]}
+    behind = {d.second: d for d in ranking.differences if d.first is ranking.models[0]}
     rows = []
-    for each in ranking.standings:
+    for each in ranking.models:
         chose, gap = len(each.layers) > 1, behind.get(each)
         rows.append(
             {
                 "model": each.model.label,
                 "best layer": f"{each.layer} ({each.best.shares.max():.0%})" if chose else "",
-                f"{ranking.column.label} [95% interval]": _figure(each.best.estimate),
+                "layer": "" if ranking.column.has_winner else each.layer,
+                f"{ranking.column.score.label} [95% interval]": _figure(each.best.estimate),
                 "penultimate": number(each.penultimate.value) if each.penultimate and chose else "",
                 "first − this": _figure(gap.estimate) if gap else "",
                 "p": p_text(gap.p) if gap else "",
-                "seeds": "" if ranking.column.topic.layer and each.seeds == 1 else str(each.seeds),
+                "seeds": "" if ranking.column.is_by_layer and each.seeds == 1 else str(each.seeds),
             }
         )
     table = pd.DataFrame(rows)

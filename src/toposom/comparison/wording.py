@@ -5,22 +5,22 @@ from itertools import groupby
 
 import numpy as np
 
+from toposom.analyses.tables import number
 from toposom.comparison.columns import Column
-from toposom.comparison.ranking import Ranking, Standing
+from toposom.comparison.ranking import RankedModel, Ranking
 from toposom.comparison.study import SHAPE, Study
 from toposom.errors import listed
 from toposom.metrics.inference import ALPHA
-from toposom.report.scorecard import number
 
 
 def answer(study: Study, columns: Sequence[Column], rankings: Sequence[Ranking]) -> list[str]:
     """Up to three sentences, on the first of the `columns` that have a ranking."""
     leading = largest(rankings)[:2]
-    if leading and leading[0].column.is_against_people:
-        leading = [each for each in leading if each.column.is_against_people]
+    if leading and leading[0].column.score.against_people:
+        leading = [each for each in leading if each.column.score.against_people]
         return [*map(_order, leading), *_against_people(study, leading)]
     sentences = [*map(_order, leading)] or [*_untested(study, columns)]
-    if any(column.is_against_people for column in columns):
+    if any(column.score.against_people for column in columns):
         return sentences
     lacking = (
         "None of these runs was scored against people, so they cannot say which model is more "
@@ -30,9 +30,10 @@ def answer(study: Study, columns: Sequence[Column], rankings: Sequence[Ranking])
 
 
 def largest(rankings: Sequence[Ranking]) -> list[Ranking]:
-    """One for each column. Those that compare models come first."""
+    """The largest ranking of each column that has a winner. Those that compare models are first."""
+    rankings = [ranking for ranking in rankings if ranking.column.has_winner]
     first = (next(group) for _, group in groupby(rankings, lambda each: each.column))
-    return sorted(first, key=lambda each: len(each.standings) < 2)
+    return sorted(first, key=lambda each: len(each.models) < 2)
 
 
 def cautions(study: Study, rankings: Sequence[Ranking]) -> Iterator[str]:
@@ -52,7 +53,8 @@ def cautions(study: Study, rankings: Sequence[Ranking]) -> Iterator[str]:
             "them apart; a model's curve and rank take in all of its shapes. map.shape fixes one."
         )
     first = largest(rankings)
-    if apart := dict.fromkeys(r.column.topic.set for r in rankings if r not in first):
+    others = (r for r in rankings if r.column.has_winner and r not in first)
+    if apart := dict.fromkeys(ranking.column.score.topic.set for ranking in others):
         yield (
             f"The runs differ in the images, labels or subjects of {listed(apart)}. "
             "Only models with the same are ranked together."
@@ -60,8 +62,8 @@ def cautions(study: Study, rankings: Sequence[Ranking]) -> Iterator[str]:
     fitted = [
         each
         for ranking in rankings
-        for each in ranking.standings
-        if each.model.runs[0].record.config.get("rule") and not ranking.column.topic.layer
+        for each in ranking.models
+        if each.model.runs[0].record.config.get("rule") and not ranking.column.is_by_layer
     ]
     if single := dict.fromkeys(each.model.label for each in fitted if each.seeds == 1):
         yield (
@@ -76,16 +78,16 @@ def p_text(p: float) -> str:
 
 
 def _order(ranking: Ranking) -> str:
-    column, (first, *others) = ranking.column, ranking.standings
-    opening, score = f"{column.title}:", f"{column.label} {number(first.best.value)}"
+    column, (first, *others) = ranking.column, ranking.models
+    opening, score = f"{column.title}:", f"{column.score.label} {number(first.best.value)}"
     if not others:
         if len(first.layers) == 1:
             return f"{opening} {first.model.label} has {score}."
         last = first.penultimate
         beside = f", against {number(last.value)} at the penultimate layer" if last else ""
         return f"{opening} {first.model.label} does best at {first.layer} ({score}{beside})."
-    own = [each for each in ranking.differences if each.better is first]
-    beaten = [each.worse.model.label for each in own if each.p <= ALPHA]
+    own = [each for each in ranking.differences if each.first is first]
+    beaten = [each.second.model.label for each in own if each.p <= ALPHA]
     p = p_text(own[0].p)
     numbers = f"{score} against {number(others[0].best.value)}, p {p if '<' in p else f'= {p}'}"
     if np.isnan(own[0].p):
@@ -94,23 +96,24 @@ def _order(ranking: Ranking) -> str:
         rest = f", but {first.model.label} is ahead of {listed(beaten, 3)}" if beaten else ""
         pair = f"{_named(first)} and {_named(others[0])}"
         return f"{opening} {pair} cannot be told apart ({numbers}){rest}."
-    relation = "is more brain-like than" if column.is_against_people else "scores higher than"
+    relation = f"scores {'higher' if column.sign > 0 else 'lower'} than"
+    relation = "is more brain-like than" if column.score.against_people else relation
     rest = ""
     if len(others) > 1:
-        unbeaten = [each.worse.model.label for each in own if not each.p <= ALPHA]
+        unbeaten = [each.second.model.label for each in own if not each.p <= ALPHA]
         rest = f", but not clearly than {listed(unbeaten, 3)}" if unbeaten else " and all others"
     return f"{opening} {_named(first)} {relation} {_named(others[0])} ({numbers}){rest}."
 
 
-def _named(standing: Standing) -> str:
-    label = standing.model.label
-    return f"{label} at {standing.layer}" if len(standing.layers) > 1 else label
+def _named(ranked: RankedModel) -> str:
+    label = ranked.model.label
+    return f"{label} at {ranked.layer}" if len(ranked.layers) > 1 else label
 
 
 def _against_people(study: Study, rankings: Sequence[Ranking]) -> Iterator[str]:
     parts = []
     for each in rankings:
-        if human := each.column.human(study.runs):
+        if human := each.column.reference(study.runs):
             span = " to ".join(dict.fromkeys(map(number, human)))
             parts.append(f"{span} on {each.column.title}")
     moved = [each.column.title for each in rankings if _last_layer_misleads(each)]
@@ -120,14 +123,14 @@ def _against_people(study: Study, rankings: Sequence[Ranking]) -> Iterator[str]:
 
 
 def _last_layer_misleads(ranking: Ranking) -> bool:
-    last = [each.penultimate for each in ranking.standings]
+    last = [each.penultimate for each in ranking.models]
     values = [ranking.column.sign * each.value for each in last if each]
     is_clear = bool(ranking.differences) and ranking.differences[0].p <= ALPHA
     return is_clear and len(values) == len(last) and bool(np.argmax(values))
 
 
 def _untested(study: Study, columns: Sequence[Column]) -> Iterator[str]:
-    for column in columns:
+    for column in (column for column in columns if column.score.in_summary):
         means = {c.label: np.mean([column.value(run) for run in c.runs]) for c in study.conditions}
         if known := {k: column.sign * mean for k, mean in means.items() if np.isfinite(mean)}:
             best = max(known, key=known.__getitem__)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from toposom.errors import InputError, require_choice
 from toposom.utils.arrays import Array
 from toposom.utils.progress import progress
 from toposom.utils.storage import file_digest, value_digest
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +85,23 @@ class ImageSet:
         for name, mask in max(divisions, key=len).items():
             groups[mask] = name
         return groups.astype(str)
+
+    def table(self) -> "pd.DataFrame":
+        """A row for each image: its file, labels, properties and conditions."""
+        import pandas as pd  # Slow to import.
+
+        table = pd.DataFrame({**self.labels, **self.properties}, index=range(len(self)))
+        divisions = {"category": self.categories} if self.categories else {}
+        divisions |= {
+            n: c.conditions for n, c in self.contrasts.items() if n not in self.categories
+        }
+        for column, masks in divisions.items():
+            free = column if column not in table else f"{column} (condition)"
+            table[free] = ""
+            for condition, mask in masks.items():
+                table.loc[mask, free] = condition
+        table.insert(0, "file", list(self.files), allow_duplicates=True)
+        return table
 
     @cached_property
     def paths(self) -> list[Path]:

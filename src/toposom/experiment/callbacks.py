@@ -22,7 +22,6 @@ from toposom.experiment.tracking.loggers import log_figures, log_numbers
 from toposom.features.extraction import Extractor
 from toposom.features.sets import PendingFeatures, SetFeatures
 from toposom.report.figures import FigureFile, draw_figures, standard_plots
-from toposom.report.scorecard import scorecard
 from toposom.results import Results
 from toposom.utils.schema import parsed
 
@@ -149,7 +148,7 @@ class Evaluation(pl.Callback):
 
     def send(self, trainer: pl.Trainer, epoch: int | None) -> None:
         """The last results and figures, to the Trainer's loggers."""
-        motifs = {f"scorecard/{each.key}": each.result.value for each in scorecard(self.results)}
+        motifs = self.results.scorecard_metrics
         log_numbers(trainer, self.results.metrics | motifs, epoch)
         with self.outcome.attempt("figures") if self.figures else nullcontext():
             log_figures(trainer, self.figures, epoch)

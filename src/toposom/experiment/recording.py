@@ -20,7 +20,6 @@ from toposom.experiment.tracking import loggers
 from toposom.experiment.tracking.dashboard import logged_config
 from toposom.experiment.trainer import Devices, device_name
 from toposom.report.saving import save_run
-from toposom.report.scorecard import scorecard
 from toposom.report.tables import introduction, layer_caveat, motif_table, summary
 from toposom.runs.folder import RunFolder
 from toposom.runs.record import UNNAMED_PRESETS, RunRecord, code_digest
@@ -251,7 +250,7 @@ class Recording(ExitStack):
         page = report if report.exists() else f"draw it with `toposom report {self.folder.path}`"
         files = f"Run folder: {self.folder.path}\nReport:     {page}"
         found = self.folder.results()
-        scope = layer_caveat(self.record) if scorecard(found) else ""
+        scope = layer_caveat(self.record) if found.scorecard else ""
         print(opening, "\n\n".join(filter(None, [summary(found), scope, files])), sep="\n")
 
     def _note_failure(self, kind: object, error: BaseException | None, traceback: object) -> None:

@@ -14,12 +14,10 @@ from toposom.utils.arrays import Array
 
 SPLITS = 100
 SPLITS_PER_REPLICATE = 2
-MIN_FOR_SPLITS = 4
-"""Images a condition, so that each half has a variance."""
 
 
 @dataclass(frozen=True, eq=False)
-class Halves:
+class SplitMoments:
     """A condition's images in two halves, for each of many splits.
 
     Attributes:
@@ -31,7 +29,7 @@ class Halves:
     sizes: Array
 
     @classmethod
-    def of(cls, weights: Array, powers: torch.Tensor) -> "Halves":
+    def of(cls, weights: Array, powers: torch.Tensor) -> "SplitMoments":
         """From (2, splits, images) weights and those images' rows of a Discriminability."""
         return cls(lambda splits: moments(weights[:, splits], powers), (weights > 0).sum(-1))
 
@@ -56,7 +54,9 @@ def split_weights(
     return [np.concatenate(both, 1) for both in zip(plain, resampled, strict=True)]
 
 
-def heldout_extremes(first: Halves, second: Halves, units: int) -> tuple[Estimate, Estimate]:
+def heldout_extremes(
+    first: SplitMoments, second: SplitMoments, units: int
+) -> tuple[Estimate, Estimate]:
     """d′ of the highest and of the lowest unit, for splits as `split_weights` gives them."""
     parts = batches(first.sizes.shape[1], 2 * units)
     scores = [crossed(dprime_from(first.moments(k), second.moments(k))) for k in parts]

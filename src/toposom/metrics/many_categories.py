@@ -7,7 +7,8 @@ the category's own moments are taken out again.
 import numpy as np
 import torch
 
-from toposom.metrics.heldout import MIN_FOR_SPLITS, Halves, heldout_extremes, split_weights
+from toposom.metrics.halves import MIN_FOR_SPLITS
+from toposom.metrics.heldout import SplitMoments, heldout_extremes, split_weights
 from toposom.metrics.inference import Estimate, batches
 from toposom.metrics.moments import Discriminability, moments
 from toposom.metrics.selectivity import null_extremes
@@ -28,7 +29,7 @@ class ManyCategories:
         self.prepared, self.pool, self.random = prepared, pool, random
         self.permutations, self.replicates = permutations, replicates
         (self._weights,) = split_weights([pool], replicates, random)
-        whole = Halves.of(self._weights, prepared.powers_of(pool))
+        whole = SplitMoments.of(self._weights, prepared.powers_of(pool))
         parts = batches(whole.sizes.shape[1], pool.sum())
         self._moments, self._sizes = torch.cat([whole.moments(k) for k in parts], 1), whole.sizes
         self._nulls: dict[int, Array] = {}
@@ -48,8 +49,8 @@ class ManyCategories:
             return Estimate(), Estimate()
         powers, within = self.prepared.powers_of(category), self._weights[..., category[self.pool]]
         (own,) = split_weights([np.ones(size, dtype=bool)], self.replicates, self.random)
-        rest = Halves(
+        rest = SplitMoments(
             lambda splits: self._moments[:, splits] - moments(within[:, splits], powers),
             self._sizes - (within > 0).sum(-1),
         )
-        return heldout_extremes(Halves.of(own, powers), rest, self.prepared.units)
+        return heldout_extremes(SplitMoments.of(own, powers), rest, self.prepared.units)

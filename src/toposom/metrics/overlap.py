@@ -5,17 +5,12 @@ from math import nan
 
 import numpy as np
 
-from toposom.metrics.inference import (
-    Estimate,
-    batches,
-    bootstrap_counts,
-    p_value,
-    percentile_interval,
-)
+from toposom.metrics.inference import Estimate, batches, p_value
 from toposom.metrics.moments import Discriminability
 from toposom.metrics.preference import mean_difference
 from toposom.metrics.ranks import average_ranks
 from toposom.metrics.selectivity import null_maps
+from toposom.metrics.statistic import Statistic
 from toposom.utils.arrays import Array, Values, as_array, as_tensor
 
 
@@ -50,6 +45,25 @@ class Overlap:
     """From shuffling units, as in the paper. Far too small on a smooth map."""
 
 
+def overlap_area(
+    localizer: tuple[Values, Array, Array], zoning: tuple[Values, Array, Array]
+) -> Statistic:
+    """How well d′ for the localizer's first condition predicts a preference for the zoning's first.
+
+    Each argument is (responses, first mask, second mask), from separate images. The weights are
+    for the localizer's images, and then the zoning's.
+    """
+    prepared, before, after = Discriminability(localizer[0]), len(localizer[1]), len(zoning[1])
+
+    def area(weights: Array) -> Array:
+        maps = prepared.dprimes(*(weights[:, :before] * mask for mask in localizer[1:]))
+        zones = mean_difference(zoning[0], *(weights[:, before:] * mask for mask in zoning[1:])) > 0
+        return np.concatenate([roc_area(maps[k], zones[k]) for k in batches(*maps.shape)])
+
+    conditions = [np.pad(mask, (0, after)) for mask in localizer[1:]]
+    return Statistic(area, conditions + [np.pad(mask, (before, 0)) for mask in zoning[1:]])
+
+
 def overlap(
     localizer: tuple[Values, Array, Array],
     zoning: tuple[Values, Array, Array],
@@ -57,24 +71,14 @@ def overlap(
     replicates: int,
     random: np.random.Generator,
 ) -> Overlap:
-    """How well d′ for the localizer's first condition predicts a preference for the zoning's first.
-
-    Each argument is (responses, first mask, second mask), from separate images. The bootstrap
-    draws the images of both.
-    """
+    """`overlap_area` with its interval and its p-values."""
     prepared, first, second = Discriminability(localizer[0]), localizer[1], localizer[2]
     scores = prepared.dprimes(first[None], second[None])[0]
     zone = mean_difference(*zoning) > 0
-    observed = float(roc_area(scores, zone))
 
     permuted = null_maps(prepared, first, second, permutations, random)
     null = np.concatenate([roc_area(each, zone) for each in permuted])
     shuffled = roc_area(scores, random.permuted(np.tile(zone, (permutations, 1)), axis=1))
-    a, b, *drawn = (bootstrap_counts(m, replicates, random) for m in (first, second, *zoning[1:]))
-    zones, maps = mean_difference(zoning[0], *drawn) > 0, prepared.dprimes(a, b)
-    resampled = np.concatenate([roc_area(maps[k], zones[k]) for k in batches(*maps.shape)])
-    return Overlap(
-        percentile_interval(observed, resampled),
-        p_value(observed, null),
-        p_value(observed, shuffled),
-    )
+    statistic = overlap_area(localizer, zoning)
+    auc = statistic.estimate(statistic.resampled(replicates, random))
+    return Overlap(auc, p_value(auc.value, null), p_value(auc.value, shuffled))

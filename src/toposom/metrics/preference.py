@@ -6,13 +6,8 @@ from math import nan
 
 import numpy as np
 
-from toposom.metrics.inference import (
-    Estimate,
-    bootstrap_counts,
-    p_value,
-    percentile_interval,
-    permuted_masks,
-)
+from toposom.metrics.inference import Estimate, p_value, permuted_masks
+from toposom.metrics.statistic import Statistic
 from toposom.utils.arrays import Array, Values, as_array
 
 NO_PREFERENCE = -1
@@ -55,6 +50,28 @@ def correlation(a: Array, b: Array) -> Array:
     return (a * b).sum(-1) / np.where(varies, scale, nan)
 
 
+def map_correlation(
+    responses: Values, originals: Sequence[Array], variants: Sequence[Array]
+) -> Statistic:
+    """Pearson's r between two maps of mean differences.
+
+    Args:
+        responses: (images, units).
+        originals: The masks of two conditions.
+        variants: The same two for the variants. The k-th variant of a condition is made from its
+            k-th original, and so is drawn whenever that is.
+    """
+
+    def r(weights: Array) -> Array:
+        paired = [np.zeros_like(weights) for _ in variants]
+        for copy, original, variant in zip(paired, originals, variants, strict=True):
+            copy[:, variant] = weights[:, original]
+        of_originals = mean_difference(responses, *(weights * mask for mask in originals))
+        return correlation(of_originals, mean_difference(responses, *paired))
+
+    return Statistic(r, originals)
+
+
 def paired_map_correlation(
     responses: Values,
     originals: Sequence[Array],
@@ -63,18 +80,11 @@ def paired_map_correlation(
     replicates: int,
     random: np.random.Generator,
 ) -> tuple[Estimate, float]:
-    """r between two maps of mean differences, and its one-sided p.
-
-    Each side is two conditions, and the k-th variant of a condition is made from its k-th
-    original, so the bootstrap draws pairs. The p-value permutes the labels of the variants.
-    """
-    reference = mean_difference(responses, *originals)
-    observed = float(correlation(reference, mean_difference(responses, *variants)))
+    """`map_correlation` with its interval, and its one-sided p from permuting the variants."""
     shuffled = permuted_masks(variants[0], variants[1], permutations, random)
-    null = correlation(reference, mean_difference(responses, *shuffled))
-    drawn = [bootstrap_counts(mask, replicates, random) for mask in originals]
-    paired = [np.zeros_like(counts) for counts in drawn]
-    for counts, copy, original, variant in zip(drawn, paired, originals, variants, strict=True):
-        copy[:, variant] = counts[:, original]
-    resampled = correlation(mean_difference(responses, *drawn), mean_difference(responses, *paired))
-    return percentile_interval(observed, resampled), p_value(observed, null)
+    null = correlation(
+        mean_difference(responses, *originals), mean_difference(responses, *shuffled)
+    )
+    statistic = map_correlation(responses, originals, variants)
+    estimate = statistic.estimate(statistic.resampled(replicates, random))
+    return estimate, p_value(estimate.value, null)

@@ -11,7 +11,8 @@ from math import nan
 import numpy as np
 from scipy import special
 
-from toposom.metrics.heldout import MIN_FOR_SPLITS, Halves, heldout_extremes, split_weights
+from toposom.metrics.halves import MIN_FOR_SPLITS
+from toposom.metrics.heldout import SplitMoments, heldout_extremes, split_weights
 from toposom.metrics.inference import Estimate, batches, p_value, p_values, permuted_masks
 from toposom.metrics.moments import Discriminability, dprime_from, moments
 from toposom.metrics.preference import condition_means
@@ -114,7 +115,10 @@ def heldout_dprime(
         return Estimate(), Estimate()
     prepared = Discriminability.of(responses)
     a, b = split_weights([first, second], replicates, random)
-    halves = Halves.of(a, prepared.powers_of(first)), Halves.of(b, prepared.powers_of(second))
+    halves = (
+        SplitMoments.of(a, prepared.powers_of(first)),
+        SplitMoments.of(b, prepared.powers_of(second)),
+    )
     return heldout_extremes(*halves, prepared.units)
 
 

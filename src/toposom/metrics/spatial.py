@@ -7,8 +7,10 @@ Each part of a sheet is measured on its own, and the result is the mean over the
 distance crosses the gap between two hemispheres.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import nan
+from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -71,23 +73,64 @@ def _correlation_by_distance(patterns: Array, sheet: Sheet) -> Profile:
     return _profile(normalized[:, anchors].T @ normalized, coordinates, anchors)
 
 
-def smoothness(values: Values, sheet: Sheet | Values) -> float:
+def neighbor_correlation(responses: Values, weights: Array, sheet: Sheet) -> Array:
+    """The mean Pearson's r between the responses of units that are one step apart.
+
+    Args:
+        responses: (images, units).
+        weights: (k, images), how often each image counts.
+        sheet: Where the units lie.
+
+    Returns:
+        (k,).
+    """
+    shares = weights / weights.sum(1, keepdims=True)
+
+    def of_part(values: Array, part: Sheet) -> Array:
+        varies = np.ptp(values, axis=0) > 0
+        centered = (values - values.mean(0, dtype=float))[:, varies]
+        if not (pairs := next(_pairs_by_distance(part.coordinates[varies], 1), None)):
+            return np.full(len(shares), nan)
+        (a, b), means = pairs, shares @ centered
+        variances = shares @ centered**2 - means**2
+        deviations = np.sqrt(np.where(variances > 1e-12 * centered.var(0), variances, nan))
+        covariances = shares @ (centered[:, a] * centered[:, b]) - means[:, a] * means[:, b]
+        r = np.ma.masked_invalid(covariances / (deviations[:, a] * deviations[:, b]))
+        return r.mean(1).filled(nan)
+
+    return sheet.mean_over_parts(of_part, as_array(responses))
+
+
+def smoothness(values: Values, sheet: Sheet | Values) -> Any:
     """(peak − nearest) / peak of mean |Δ value| by distance, out to half the greatest distance.
 
-    Beyond that, so few pairs remain that a corner's noise would make the peak.
+    Beyond that, so few pairs remain that a corner's noise would make the peak. (k, units) values
+    give (k,) results, over the units that all k maps define.
     """
-    return float(as_sheet(sheet).mean_over_parts(_smoothness, as_array(values)))
+    found = as_sheet(sheet).mean_over_parts(_smoothness, np.atleast_2d(maps := as_array(values)))
+    return found if maps.ndim == 2 else float(found[0])
 
 
-def _smoothness(values: Array, sheet: Sheet) -> float:
-    defined = np.isfinite(values)
-    values, coordinates = values[defined], sheet.coordinates[defined]
-    if len(values) < 2 or np.ptp(values) == 0:
-        return nan
-    anchors = _anchors(len(values))
-    profile = _profile(np.abs(values[anchors, None] - values), coordinates, anchors)
-    near = profile.mean[profile.distance <= profile.distance.max(initial=0) / 2]
-    return float(1 - near[0] / near.max()) if len(near) > 1 and near.max() > 0 else nan
+def _smoothness(maps: Array, sheet: Sheet) -> Array:
+    defined = np.isfinite(maps).all(0)
+    values = np.ascontiguousarray(maps[:, defined].T)
+    pairs = _pairs_by_distance(sheet.coordinates[defined], 1 / 2)
+    steps = np.array([np.abs(values[a] - values[b]).mean(0) for a, b in pairs])
+    if len(steps) < 2:
+        return np.full(len(maps), nan)
+    return 1 - steps[0] / np.where(steps.max(0) > 0, steps.max(0), nan)
+
+
+def _pairs_by_distance(coordinates: Array, reach: float) -> Iterator[tuple[Array, Array]]:
+    """The pairs of units at each whole distance, out to the share `reach` of the greatest."""
+    anchors = _anchors(len(coordinates))
+    distances = np.rint(cdist(coordinates[anchors], coordinates)).astype(np.int32)
+    if len(anchors) == len(coordinates):  # Then each pair is there twice.
+        distances = np.triu(distances)
+    for distance in range(1, int(reach * distances.max(initial=0)) + 1):
+        rows, others = np.nonzero(distances == distance)
+        if len(rows):
+            yield anchors[rows], others
 
 
 @dataclass(frozen=True)

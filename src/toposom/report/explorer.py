@@ -8,14 +8,16 @@ import matplotlib
 import numpy as np
 from matplotlib.colors import to_hex, to_rgb
 
+from toposom.analyses.analysis import UnitMap
+from toposom.analyses.drawing import conditions_of, strongest
+from toposom.analyses.preference import leading_topics, preference_topics
+from toposom.benchmarks import unit_maps
 from toposom.data.image_set import ImageSet
 from toposom.data.thumbnails import unpacked
 from toposom.plots.canvas import colors_of, largest
 from toposom.plots.maps import SIGNED, blend, lead_limit
 from toposom.plots.raster import PIXELS, unit_picture
 from toposom.plots.style import words
-from toposom.report.figures.contrasts import divisions, leading_divisions
-from toposom.report.figures.sheets import conditions_of, strongest
 from toposom.report.stimuli import pooled_responses, stimulus_table, top_rows
 from toposom.results import Results, Topic
 from toposom.utils.arrays import Array
@@ -60,15 +62,13 @@ class ShownSheet:
     def values(self, topic: Topic, name: str) -> Array:
         return self.sheet.flat(self.results.array(topic, name))[self.live]
 
-    def dprime(self, topic: Topic, limit: float | None = None) -> Json:
-        first, second = conditions_of(self.results, topic)
-        return _signed(
-            topic, "Selectivity", "d′", self.values(topic, "dprime"), second, first, limit
-        )
-
-    def rho(self, topic: Topic) -> Json:
-        low, high = (f"{end} {words(topic.contrast)}" for end in ("low", "high"))
-        return _signed(topic, "Properties", "ρ", self.values(topic, "rho"), low, high)
+    def signed(self, found: UnitMap, limit: float | None = None) -> Json:
+        """The coloring of a map of signed values. Its colors end at ± `limit`."""
+        values = self.values(found.topic, found.name)
+        limit = limit or largest(values)
+        about = {"measure": found.label, "ends": list(found.ends)}
+        named = _named(found.topic, found.group, f"{found.label}: ")
+        return named | _scaled(values, -limit, limit, "signed") | about
 
     def preference(self, topic: Topic) -> Json:
         names, lead = conditions_of(self.results, topic), self.values(topic, "lead")
@@ -90,17 +90,17 @@ def explorer_of(results: Results) -> Json | None:
     shown, notes = ShownSheet(results), []
     if shown.is_thinned:
         notes.append(f"{len(shown.live):,} of {shown.sheet.units:,} units, spread over the sheet")
-    room, contrasts = MOST_CELLS // len(shown.live), results.topics("selectivity")
+    room, contrasts = MOST_CELLS // len(shown.live), unit_maps(results)
     if len(contrasts) > room:
         notes.append(f"the {room:,} strongest of {len(contrasts):,} contrasts")
-    every = [topic for name in results.sets for topic in divisions(results, name)]
+    kept = set(sorted(contrasts, key=lambda found: -found.strength)[:room])
+    every = [topic for name in results.sets for topic in preference_topics(results, name)]
     preferences = dict.fromkeys(
-        leading_divisions(results) + strongest(results, every, MOST_PREFERENCES)
+        leading_topics(results) + strongest(results, every, MOST_PREFERENCES)
     )
     colorings = [
         *(shown.preference(t) for t in preferences if len(conditions_of(results, t)) < LEVELS / 2),
-        *map(shown.dprime, strongest(results, contrasts, room)),
-        *(shown.rho(t) for t in results.topics("properties") if results.row(t, "rho_max")),
+        *(shown.signed(found) for found in contrasts if found in kept),
     ]
     stimuli = _stimuli(shown, room, notes)
     return explorer([shown.described(colorings + _atlas(results))], notes) | stimuli
@@ -185,20 +185,6 @@ def _atlas(results: Results) -> list[Json]:
             "sources": list(map(_source, unpacked(results.arrays["atlas/webp"]))),
         }
     ]
-
-
-def _signed(
-    topic: Topic,
-    group: str,
-    measure: str,
-    values: Array,
-    low: str,
-    high: str,
-    limit: float | None = None,
-) -> Json:
-    limit = limit or largest(values)
-    about = {"measure": measure, "ends": [low, high]}
-    return _named(topic, group, f"{measure}: ") | _scaled(values, -limit, limit, "signed") | about
 
 
 def _named(topic: Topic, group: str, opening: str = "") -> Json:

@@ -3,19 +3,25 @@
 import base64
 import io
 import json
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
+from toposom.analyses.analysis import SECTIONS
+from toposom.benchmarks import built_in, motif_names
 from toposom.plots.style import DPI, unwritable
 from toposom.report.explorer import explorer_of
 from toposom.report.headline import headline
-from toposom.report.motifs import MOTIFS
-from toposom.report.scorecard import scorecard
-from toposom.report.tables import detail_tables, interval_note, layer_caveat, set_facts
+from toposom.report.tables import (
+    as_frame,
+    detail_tables,
+    figure,
+    interval_note,
+    layer_caveat,
+    set_facts,
+)
 from toposom.results import Results
 from toposom.runs.folder import RunFolder
 from toposom.runs.record import RunRecord
@@ -24,15 +30,6 @@ from toposom.utils.storage import write_bytes
 SCREEN_DPI = 115
 LARGEST_PNG = 250_000
 """In bytes. A larger figure is like a photograph, and goes into a page as a JPEG."""
-QUESTIONS = {
-    "own": "What do your own analyses find?",
-    "finetune": "What did fine-tuning change?",
-    "preference": "What does each part of the sheet prefer?",
-    "selectivity": "How selective are its units?",
-    "motifs": "Do the motifs fit together as in cortex?",
-    "brain": "How close is it to the human brain?",
-    "fit": "Is the map smooth and faithful?",
-}
 
 
 def write_page(path: Path, package: str, template: str, **content: object) -> None:
@@ -66,32 +63,32 @@ def embedded(png: Path) -> dict[str, object]:
 
 
 def write_report(folder: RunFolder, record: RunRecord, results: Results) -> None:
-    scores, tables = scorecard(results), detail_tables(results)
-    figures = [each | embedded(folder.path / each["file"]) for each in record.figures]
-    lead, rest = figures[:1], figures[1:]
-    sections = [
-        (key, question, [each for each in rest if _section(each) == key], tables.get(key, {}))
-        for key, question in QUESTIONS.items()
-    ]
+    """Writes report.html from a run's results, and from the figures that its record lists."""
+    figures = [stored | embedded(folder.path / stored["file"]) for stored in record.figures]
+    shown: dict[str, tuple[list[Any], list[Any]]] = {key: ([], []) for key in SECTIONS}
+    for picture in figures[1:]:
+        shown.get(str(picture["section"]), shown["own"])[0].append(picture)
+    for section, table in detail_tables(results):
+        if table.on_page:
+            shown[section][1].append((table.title, as_frame(table)))
+    scorecard = results.scorecard
+    keys, analyses = {s.key for s in scorecard}, {s.topic.analysis for s in scorecard}
     write_page(
         folder.report,
         "toposom.report",
         "report.html",
         record=record,
         headline=headline(results),
-        lead=lead,
+        lead=figures[:1],
         explorer=explorer_of(results),
-        scorecard=scores,
+        scorecard=[
+            (score, results.result_of(score), figure(results, score)) for score in scorecard
+        ],
         interval_note=interval_note(results),
-        unmeasured=[motif.name for motif in MOTIFS if not any(s.motif is motif for s in scores)],
-        sections=[section for section in sections if any(section[2:])],
-        sets=[(each, set_facts(each)) for each in record.sets],
+        criteria=[getattr(each, "criteria", "") for each in built_in() if each.name in analyses],
+        unmeasured=[name for key, name in motif_names().items() if key not in keys],
+        sections=[(key, SECTIONS[key], *content) for key, content in shown.items() if any(content)],
+        sets=[(described, set_facts(described)) for described in record.sets],
         caveat=layer_caveat(record),
         config=json.dumps(record.config, indent=2, ensure_ascii=False),
     )
-
-
-def _section(figure: Mapping[str, Any]) -> str:
-    """Format 1 noted none."""
-    section = figure.get("section", "preference")
-    return section if section in QUESTIONS else "own"

@@ -11,25 +11,19 @@ import pandas as pd
 from matplotlib.figure import Figure
 from PIL import Image
 
+from toposom.benchmarks import built_in, verdicts_of
 from toposom.data.thumbnails import decoded
 from toposom.errors import InputError, require_choice, suggestion
 from toposom.plots.canvas import Target, finished
 from toposom.plots.maps import mosaic
 from toposom.plots.style import styled
 from toposom.report.figures import file_stem, standard_plots
-from toposom.report.figures.contrasts import single_map
-from toposom.report.scorecard import Score, scorecard, verdicts_of
 from toposom.report.stimuli import pooled_responses, stimulus_table, top_rows
-from toposom.results import Results
+from toposom.results import Results, Score
 from toposom.runs.folder import RunFolder
 from toposom.runs.record import RunRecord
 from toposom.utils.arrays import Array
 from toposom.utils.progress import log
-
-FORMAT_1 = (
-    "This run is of toposom 0.1.0, which stored no responses, labels or thumbnails. "
-    "`evaluate.py checkpoint=RUN stimuli=...` makes a run that has them."
-)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,7 +41,7 @@ class Run:
     folder: Path | None = None
 
     def __repr__(self) -> str:
-        lacks = ", without responses, labels or thumbnails" if self._is_format_1 else ""
+        lacks = ", without responses, labels or thumbnails" if self.found.missing else ""
         found = f"{len(self.found.rows)} results on {list(self.found.sets)}"
         return f"<Run {self.record.name}: {found}{lacks}>"
 
@@ -67,37 +61,40 @@ class Run:
 
     @property
     def verdicts(self) -> dict[str, str]:
-        """By motif, under the criteria of this version of toposom."""
+        """The word of each verdict, by its key."""
         return verdicts_of(self.found)
 
-    @cached_property
+    @property
     def scores(self) -> list[Score]:
-        return scorecard(self.found)
+        """The rows of the scorecard. Each `verdict` has its `word` and its `reason`."""
+        return self.found.scorecard
 
     def responses(self, name: str) -> Array:
-        """(images, units) for a stimulus set, in the order of `labels`. Dead units are NaN."""
+        """The sheet's responses to a stimulus set.
+
+        Args:
+            name: The set's name.
+
+        Returns:
+            (images, units), in the order of `labels`. Dead units are NaN.
+        """
         require_choice("stimulus set", name, self.found.sets)
         self._require_responses()
         return self.found.responses[name]
 
     def labels(self, name: str) -> pd.DataFrame:
-        """A row for each image of a stimulus set: its file, labels, properties and conditions."""
+        """What is known of each image of a stimulus set.
+
+        Args:
+            name: The set's name.
+
+        Returns:
+            A row for each image: its file, labels, properties and conditions.
+        """
         require_choice("stimulus set", name, self.found.sets)
-        if self._is_format_1:
-            log.warning(FORMAT_1)
-        images = self.found.sets[name]
-        table = pd.DataFrame({**images.labels, **images.properties}, index=range(len(images)))
-        divisions = {"category": images.categories} if images.categories else {}
-        divisions |= {
-            n: c.conditions for n, c in images.contrasts.items() if n not in images.categories
-        }
-        for column, masks in divisions.items():
-            free = column if column not in table else f"{column} (condition)"
-            table[free] = ""
-            for condition, mask in masks.items():
-                table.loc[mask, free] = condition
-        table.insert(0, "file", list(images.files), allow_duplicates=True)
-        return table
+        if self.found.missing:
+            log.warning(self.found.missing)
+        return self.found.sets[name].table()
 
     def top_images(
         self, unit: int | tuple[int, int], k: int = 8, set: str | None = None
@@ -142,20 +139,17 @@ class Run:
             The figure that was drawn into.
         """
         by_stem = {file_stem(known): draw for known, draw in self._drawings.items()}
-        draw = single_map(self.found, name) or by_stem.get(file_stem(name))
+        panels = dict(panel for analysis in built_in() for panel in analysis.panels(self.found))
+        draw = panels.get(name) or by_stem.get(file_stem(name))
         if draw is None:
-            lacking = f" {FORMAT_1}" if self._is_format_1 else ""
-            raise InputError(f"Unknown figure {name!r}. {suggestion(name, self.figures)}{lacking}")
+            hints = f"{suggestion(name, self.figures)} {self.found.missing}".strip()
+            raise InputError(f"Unknown figure {name!r}. {hints}")
         with styled(defaults=ax is None):
             if ax is None:
                 from matplotlib import pyplot  # So that a notebook shows it.
 
                 ax = pyplot.figure()
             return finished(draw(into=ax))
-
-    @property
-    def _is_format_1(self) -> bool:
-        return self.record.format_version == 1
 
     @cached_property
     def _stimuli(self) -> pd.DataFrame:
@@ -164,7 +158,7 @@ class Run:
     @cached_property
     def _drawings(self) -> dict[str, Callable[..., Figure]]:
         """What cannot be drawn again, such as a user's own Plot, is shown as its stored picture."""
-        drawings = {plot.name: plot.draw for plot in standard_plots(self.found, self._is_format_1)}
+        drawings = {plot.name: plot.draw for plot in standard_plots(self.found)}
         stems = set(map(file_stem, drawings))
         for file in (self.folder / each["file"] for each in self.record.figures if self.folder):
             if file.stem not in stems and file.exists():
@@ -174,7 +168,7 @@ class Run:
     def _require_responses(self) -> None:
         if not self.found.responses:
             no_sheet = "This run stored no responses, as it has no sheet or no stimuli."
-            raise InputError(FORMAT_1 if self._is_format_1 else no_sheet)
+            raise InputError(self.found.missing or no_sheet)
 
     def _number(self, unit: int | tuple[int, int]) -> int:
         sheet = self.found.sheet
@@ -197,6 +191,9 @@ def open_run(folder: str | Path) -> Run:
 
     Args:
         folder: The one that holds its run.json.
+
+    Returns:
+        The run, with its `results`, `metrics`, `verdicts`, responses and figures.
     """
     stored = RunFolder(Path(folder).expanduser())
     record = stored.record()

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from toposom.analyses.running import Outcome
+from toposom.benchmarks import verdicts_of
 from toposom.errors import InputError
 from toposom.report.figures import FigureFile, draw_figures, standard_plots
 from toposom.report.pages import write_report
-from toposom.report.scorecard import verdicts_of
 from toposom.results import Results
 from toposom.runs.folder import RunFolder
 from toposom.runs.record import RunRecord
@@ -23,7 +23,11 @@ def save_run(
     figures: Sequence[FigureFile],
 ) -> RunRecord:
     """Returns the record as it was written, after everything else."""
-    folder.write_results(results)
+    halves = {}
+    for score in results.scores:
+        with outcome.attempt(score.topic.analysis):
+            halves[score] = score.halves and score.halves()
+    folder.write_results(results, halves)
     shape = results.sheet and results.sheet.shape
     record = replace(
         record,
@@ -54,15 +58,15 @@ def draw_run(folder: RunFolder) -> None:
         raise InputError(f"{folder.path} has no results: its run is {record.status}.")
     results = folder.results()
     with folder.claimed():
-        if record.format_version > 1:  # Format 1 kept its figures, but not all that they show.
+        if not results.missing:
             drawn = _listed(folder, draw_figures(standard_plots(results), folder.figures))
             files = {each["file"] for each in drawn}
-            own = [f for f in record.figures if not f.get("section") and f["file"] not in files]
+            own = [f for f in record.figures if not f["section"] and f["file"] not in files]
             record = replace(record, figures=drawn + own)
             folder.write_record(record)
         else:
-            log.warning(f"{folder.path} is of toposom 0.1.0, so it keeps the figures that it has.")
-        if record.format_version > 1 or not folder.report.exists():
+            log.warning(f"{folder.path} keeps the figures that it has. {results.missing}")
+        if not (results.missing and folder.report.exists()):
             write_report(folder, record, results)
 
 

@@ -3,20 +3,21 @@
 import json
 import os
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
 
-from toposom.data.image_set import ImageSet
 from toposom.data.stored import stored_set, unstored_set
 from toposom.errors import InputError, reading
-from toposom.results import Result, Results, Topic
-from toposom.runs.migration import rows_of_format_1, with_interval_label
+from toposom.metrics.halves import HalfScores
+from toposom.results import Result, Results, Score, Topic, Verdict
+from toposom.runs.migration import converted, results_of_format_1
 from toposom.runs.record import FORMAT_VERSION, RunRecord
 from toposom.sheet import Sheet
 from toposom.utils.archives import Archive, write_arrays
@@ -25,7 +26,14 @@ from toposom.utils.folders import cache_folder
 from toposom.utils.storage import value_digest, write_json
 
 RESULT_FILES = ("map.ckpt", "metrics.json")
-OTHER_FILES = ("maps.npz", "responses.npz", "history.json", "finetune.json", "report.html")
+OTHER_FILES = (
+    "maps.npz",
+    "halves.npz",
+    "responses.npz",
+    "history.json",
+    "finetune.json",
+    "report.html",
+)
 ENDINGS = {".html": b"</html>", ".svg": b"</svg>", ".png": b"IEND"}
 """What a whole file of each kind has among its last bytes."""
 
@@ -96,6 +104,8 @@ class RunFolder:
         needed = ["metrics.json", "maps.npz"]
         if isinstance(results.responses, Archive):
             needed.append("responses.npz")
+        if self.record().format_version > 2:
+            needed.append("halves.npz")
         for path in (self.path / name for name in (*RESULT_FILES, *OTHER_FILES)):
             if path.name in needed or path.exists():
                 _require_whole(path)
@@ -111,7 +121,7 @@ class RunFolder:
             for figure in self.figures.rglob("*"):
                 if figure.suffix in ENDINGS:
                     _require_whole(figure)
-            for path in (self.checkpoint, self.path / "maps.npz", self.path / "responses.npz"):
+            for path in (self.checkpoint, *self.path.glob("*.npz")):
                 if path.exists():
                     _require_checksums(path)
         except InputError as error:
@@ -123,6 +133,8 @@ class RunFolder:
             content = json.loads(path.read_bytes())
             if content["format_version"] > FORMAT_VERSION:
                 raise InputError(f"{self.path} was written by a newer toposom. Upgrade to open it.")
+            if content["format_version"] == 1:  # It did not say in which section a figure is.
+                content["figures"] = [{"section": "preference"} | f for f in content["figures"]]
             return RunRecord(
                 **{f.name: content[f.name] for f in fields(RunRecord) if f.name in content}
             )
@@ -135,28 +147,22 @@ class RunFolder:
         return Archive(self.path / "maps.npz")
 
     def results(self) -> Results:
-        """Arrays and responses are read when they are asked for."""
+        """Those of any format. Arrays and responses are read when they are asked for."""
         record, arrays = self.record(), self.arrays()
-        sheet = Sheet.grid(*record.map_shape) if record.map_shape else None
         if record.format_version == 1:
-            stimuli = (each for each in record.sets if each["role"] == "stimuli")
-            sets = {
-                s["name"]: ImageSet(s["name"], Path(), tuple(s["files"]), has_files=False)
-                for s in stimuli
-            }
-            return Results(rows_of_format_1(self.metrics(), record), arrays, sheet, sets)
+            return converted(results_of_format_1(self.metrics(), arrays, record), record)
         with reading(self.path / "results.json") as path:
             content = json.loads(path.read_bytes())
             rows = [_unstored_row(**row) for row in content["rows"]]
             sets = {name: unstored_set(name, each) for name, each in content["sets"].items()}
-        if record.format_version == 2:
-            rows = [with_interval_label(row) for row in rows]
-        if "sheet/live" not in arrays:
-            return Results(rows, arrays, None, sets)
-        sheet = Sheet(
-            arrays["sheet/positions"], arrays["sheet/live"], sheet.shape if sheet else None
-        )
-        return Results(rows, arrays, sheet, sets, Archive(self.path / "responses.npz"))
+            halves = cache(lambda: Archive(self.path / "halves.npz")["scores"])
+            scores = [_unstored_score(halves, **score) for score in content.get("scores", ())]
+        results = Results(rows, arrays, None, sets, scores=scores)
+        if "sheet/live" in arrays:
+            shape = (record.map_shape[0], record.map_shape[1]) if record.map_shape else None
+            sheet = Sheet(arrays["sheet/positions"], arrays["sheet/live"], shape)
+            results = replace(results, sheet=sheet, responses=Archive(self.path / "responses.npz"))
+        return converted(results, record) if record.format_version == 2 else results
 
     def write_record(self, record: RunRecord) -> None:
         write_json(self.path / "run.json", asdict(record))
@@ -171,8 +177,8 @@ class RunFolder:
         ]
         write_json(self.path / "history.json", rows)
 
-    def write_results(self, results: Results) -> None:
-        """metrics.json comes last, so a folder that has it has all."""
+    def write_results(self, results: Results, halves: Mapping[Score, HalfScores | None]) -> None:
+        """Stores the results, and their scores' `halves`. A folder with metrics.json has all."""
         arrays = dict(results.arrays)
         if sheet := results.sheet:
             arrays |= {"sheet/positions": sheet.positions, "sheet/live": sheet.live}
@@ -182,7 +188,16 @@ class RunFolder:
         write_arrays(self.path / "maps.npz", arrays)
         rows = [vars(row) | {"topic": vars(row.topic)} for row in results.rows]
         sets = {name: stored_set(images) for name, images in results.sets.items()}
-        write_json(self.path / "results.json", {"rows": rows, "sets": sets}, indent=None)
+        stack, scores = list[Array](), []
+        for score in results.scores:
+            stored = vars(score) | {"topic": vars(score.topic), "halves": None}
+            if found := halves.get(score):
+                stored["halves"] = vars(found) | {"scores": len(stack)}
+                stack.append(found.scores)
+            scores.append(stored | {"verdict": score.verdict and vars(score.verdict)})
+        write_arrays(self.path / "halves.npz", {"scores": np.array(stack, dtype=np.float32)})
+        content = {"rows": rows, "scores": scores, "sets": sets}
+        write_json(self.path / "results.json", content, indent=None)
         write_json(self.path / "metrics.json", results.metrics)
 
 
@@ -220,3 +235,20 @@ def _require_checksums(path: Path) -> None:
 
 def _unstored_row(topic: dict[str, str], interval: Any, **others: Any) -> Result:
     return Result(Topic(**topic), interval=interval and tuple(interval), **others)
+
+
+def _unstored_score(
+    stack: Callable[[], Array], topic: Any, verdict: Any, reference: Any, halves: Any, **others: Any
+) -> Score:
+    """`stack` reads the array of all scores' halves."""
+
+    def read_halves() -> HalfScores:
+        return HalfScores(**halves | {"scores": stack()[halves["scores"]].astype(float)})
+
+    return Score(
+        topic=Topic(**topic),
+        verdict=verdict and Verdict(**verdict),
+        reference=reference and tuple(reference),
+        halves=halves and read_halves,
+        **others,
+    )

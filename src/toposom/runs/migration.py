@@ -1,14 +1,20 @@
-"""The results of run folders of earlier formats. Format 1 kept numbers only under their keys."""
+"""Run folders of earlier formats, converted as they are opened, so that no other code minds."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
-from toposom.results import IMAGES, IMAGES_AND_SUBJECTS, SUBJECTS, Result, Topic
+from toposom.benchmarks import built_in, own_rows
+from toposom.data.image_set import ImageSet
+from toposom.results import IMAGES, IMAGES_AND_SUBJECTS, SUBJECTS, Result, Results, Topic
 from toposom.runs.record import RunRecord
+from toposom.sheet import Sheet
+from toposom.utils.arrays import Array
 
 _SET, _CONTRAST, _ROI = "(?P<set>[^/]+)", "(?P<contrast>.+)", "(?P<roi>[^/]+)"
 _CATEGORY = "(?P<contrast>faces|scenes)_in_(?:in)?animate"
+# Format 1 kept numbers only under their keys.
 # The analysis, the pattern of a key's prefix and that of its measure. The first that fits counts.
 _KEYS = (
     ("training", "som", ".+_error"),
@@ -35,28 +41,43 @@ _KEYS = (
     ),
 )
 
-_INTERVALS_OVER = {
-    "tripartite": {"tripartite_index": IMAGES, "": SUBJECTS},
-    "cortex": dict.fromkeys(("layout_error", "layout_r"), IMAGES_AND_SUBJECTS)
-    | dict.fromkeys(("face_body_overlap", "face_scene_overlap"), IMAGES)
-    | {"": SUBJECTS},
-    **{name: {"": SUBJECTS} for name in ("spatial_rsa", "roi_contrast", "searchlight")},
-    **{
-        name: {"": IMAGES}
-        for name in ("selectivity", "properties", "transfer", "overlap", "texforms", "finetune")
-    },
-}
-"""What the intervals of formats 1 and 2 were over, by analysis and measure. "" is any other."""
+_OVER_SUBJECTS = (
+    *("human_tripartite_index", "brain_rho_subjects", "geometry_rho", "geometry_rho_backbone"),
+    *("rho_map", "rho_backbone", "rho_layer", "center_bias"),
+)
+_INTERVALS_OVER = dict.fromkeys(_OVER_SUBJECTS, SUBJECTS) | dict.fromkeys(
+    ("layout_error", "layout_r"), IMAGES_AND_SUBJECTS
+)
+"""By measure, in formats 1 and 2. The other built-in intervals were over images."""
+_MISSING_IN_FORMAT_1 = (
+    "This run is of toposom 0.1.0, which stored no responses, labels or thumbnails. "
+    "`evaluate.py checkpoint=RUN stimuli=...` makes a run that has them."
+)
 
 
-def with_interval_label(row: Result) -> Result:
-    """A row of format 1 or 2, which did not say what its interval was over."""
-    labels = _INTERVALS_OVER.get(row.topic.analysis, {"": ""})
-    return replace(row, interval_over=labels.get(row.measure, labels[""])) if row.interval else row
+def converted(results: Results, record: RunRecord) -> Results:
+    """The results of format 1 or 2, with the scores and the intervals' labels that they lack.
+
+    The built-in benchmarks make the scores from the stored numbers and responses.
+    """
+    own = set(own_rows(results))
+    rows = [
+        replace(row, interval_over=_INTERVALS_OVER.get(row.measure, IMAGES))
+        if row.interval and row not in own
+        else row
+        for row in results.rows
+    ]
+    settings = {
+        given["_target_"].rpartition(".")[2]: given for given in record.config["analyses"].values()
+    }
+    results = replace(results, rows=rows, settings=settings)
+    return replace(results, scores=[s for analysis in built_in() for s in analysis.scores(results)])
 
 
-def rows_of_format_1(metrics: Mapping[str, float | None], record: RunRecord) -> list[Result]:
-    """A row for every number of metrics.json."""
+def results_of_format_1(
+    metrics: Mapping[str, float | None], arrays: Mapping[str, Array], record: RunRecord
+) -> Results:
+    """From metrics.json, maps.npz and run.json."""
     bounded = {key for key in metrics if f"{key}_low" in metrics and f"{key}_high" in metrics}
     bounds = {f"{key}_{end}" for key in bounded for end in ("low", "high")}
     rows = []
@@ -64,7 +85,13 @@ def rows_of_format_1(metrics: Mapping[str, float | None], record: RunRecord) -> 
         interval = (metrics[f"{key}_low"], metrics[f"{key}_high"]) if key in bounded else None
         reason = record.undefined.get(key) or record.undefined.get(f"{key}_low", "")
         rows.append(Result(*_topic_and_measure(key, record), metrics[key], interval, reason))
-    return [with_interval_label(row) for row in rows]
+    sets = {
+        given["name"]: ImageSet(given["name"], Path(), tuple(given["files"]), has_files=False)
+        for given in record.sets
+        if given["role"] == "stimuli"
+    }
+    sheet = Sheet.grid(*record.map_shape) if record.map_shape else None
+    return Results(rows, arrays, sheet, sets, missing=_MISSING_IN_FORMAT_1)
 
 
 def _topic_and_measure(key: str, record: RunRecord) -> tuple[Topic, str]:

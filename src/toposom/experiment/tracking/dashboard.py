@@ -1,16 +1,16 @@
 """W&B views of many runs: a saved workspace, and a logged comparison."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from toposom.benchmarks import motif_names
 from toposom.errors import InputError, explained
 from toposom.experiment.tracking.loggers import GuardedWandbLogger, finish, log_media, require_login
 from toposom.report.figures import FigureFile
-from toposom.report.motifs import MOTIFS
 from toposom.runs.record import RunRecord, essentials
 from toposom.utils.storage import value_digest
 
@@ -33,17 +33,16 @@ def logged_config(record: RunRecord) -> dict[str, Any]:
     return {"toposom": record.config | added}
 
 
-def build_workspace(entity: str, project: str) -> Any:
+def build_workspace(entity: str, project: str, own: Mapping[str, str]) -> Any:
+    """`own` has the names of further rows of the scorecard, by their keys."""
     try:
         import wandb_workspaces.reports.v2 as panels
         import wandb_workspaces.workspaces as workspaces
     except ImportError as error:
         raise InputError('In the checkout, run: pip install ".[dashboard]"') from error
     # Every run logs its motifs under these keys, whichever sets it measured them on.
-    ordered = sorted(MOTIFS, key=lambda motif: motif.analysis != "cortex")
-    keys = {motif.name: f"scorecard/{motif.key}" for motif in ordered}
+    keys = {name: f"scorecard/{key}" for key, name in {**own, **motif_names()}.items()}
     errors = ("som/quantization_error", "som/topographic_error")
-    emerging = [keys[motif.name] for motif in MOTIFS if motif.analysis == "selectivity"]
     over_seeds: dict[str, Any] = {
         "groupby": panels.Config(CONDITION),
         "groupby_aggfunc": "mean",
@@ -57,7 +56,7 @@ def build_workspace(entity: str, project: str) -> Any:
         "Scorecard, means over seeds": [
             panels.BarPlot(title=n, metrics=[k], **over_seeds) for n, k in keys.items()
         ],
-        "Training": [panels.LinePlot(title=k, x="epoch", y=[k]) for k in (*errors, *emerging)],
+        "Training": [panels.LinePlot(title=k, x="epoch", y=[k]) for k in (*errors, *keys.values())],
         "Figures": [panels.MediaBrowser(media_keys=[key]) for key in figures],
     }
     return workspaces.Workspace(
@@ -68,9 +67,9 @@ def build_workspace(entity: str, project: str) -> Any:
     )
 
 
-def save_workspace(entity: str, project: str) -> str:
-    """Returns its address."""
-    workspace = build_workspace(entity, project)
+def save_workspace(entity: str, project: str, own: Mapping[str, str]) -> str:
+    """Saves what `build_workspace` makes, and returns its address."""
+    workspace = build_workspace(entity, project, own)
     require_login()
     try:
         return workspace.save().url

@@ -1,0 +1,105 @@
+"""An analysis as one value: how it measures, and how its results are shown."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from toposom.analyses.evidence import Evidence
+from toposom.analyses.findings import Findings
+from toposom.analyses.tables import Table
+from toposom.plots.canvas import Plot
+from toposom.results import Results, Score, Topic
+
+SECTIONS = {
+    "own": "What do your own analyses find?",
+    "finetune": "What did fine-tuning change?",
+    "preference": "What does each part of the sheet prefer?",
+    "selectivity": "How selective are its units?",
+    "motifs": "Do the motifs fit together as in cortex?",
+    "brain": "How close is it to the human brain?",
+    "fit": "Is the map smooth and faithful?",
+}
+"""The parts of a report, in order. Above them stands the figure of the section `lead`."""
+Sentence: TypeAlias = tuple[int, str]
+"""A finding, after its rank from 0 to 100. The three of the lowest ranks open the report."""
+
+
+@dataclass(frozen=True)
+class UnitMap:
+    """A stored map of signed values, which the explorer offers and a comparison sets side by side.
+
+    Attributes:
+        topic: With `name`, the key of its array.
+        group: Its heading in the explorer's list.
+        label: What the values are, such as d′.
+        ends: What negative and what positive values mean.
+        strength: Where not all maps fit, the strongest are kept.
+    """
+
+    topic: Topic
+    name: str
+    group: str
+    label: str
+    ends: tuple[str, str]
+    strength: float = 0
+
+
+def _nothing(results: Results) -> tuple[()]:
+    return ()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Analysis:
+    """One question about a sheet. Only `measure` sees the network: all else reads its results.
+
+    Attributes:
+        name: The `analysis` of its topics, and its usual key under the config's `analyses`.
+        measure: Takes an Evidence and the keys of its YAML file, and returns Findings.
+        version: Raise it whenever its numbers change. Without one, any change to the code of its
+            file counts as a new version.
+        section: Where the report shows it; one of SECTIONS.
+        place: Analyses with lower places come first in the report.
+        subtopics: Any other `analysis` that its topics have.
+        scores: The numbers that a comparison shows.
+        figures: Each gives some of its Plots.
+        panels: Single maps that `Run.plot` can draw, each as its name and its drawing function.
+        tables: For the page and the terminal.
+        sentences: For the opening of the report.
+        maps: For the explorer.
+    """
+
+    name: str
+    measure: Callable[..., Findings]
+    version: int | None = None
+    section: str = "own"
+    place: int = 100
+    subtopics: tuple[str, ...] = ()
+    scores: Callable[[Results], Iterable[Score]] = _nothing
+    figures: Sequence[Callable[[Results], Iterable[Plot]]] = ()
+    panels: Callable[[Results], Iterable[tuple[str, Callable[..., Any]]]] = _nothing
+    tables: Callable[[Results], Iterable[Table]] = _nothing
+    sentences: Callable[[Results], Iterable[Sentence]] = _nothing
+    maps: Callable[[Results], Iterable[UnitMap]] = _nothing
+
+    @property
+    def is_built_in(self) -> bool:
+        return getattr(self.measure, "__module__", "").startswith("toposom.")
+
+    def __call__(self, evidence: Evidence, *arguments: Any, **settings: Any) -> Findings:
+        return self.measure(evidence, *arguments, **settings)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Benchmark(Analysis):
+    """An analysis whose scores are judged and ranked. `toposom.benchmark` makes a simple one.
+
+    A run stores each Score with its verdict and its halves, so reports, comparisons and dashboards
+    need none of the benchmark's code. It takes the arguments of an Analysis, and these.
+
+    Attributes:
+        motifs: The name of each row that it can add to the scorecard, by the row's key.
+        criteria: How its verdicts are reached, for the note under the scorecard.
+    """
+
+    motifs: Mapping[str, str] = field(default_factory=dict)
+    criteria: str = ""

@@ -1,0 +1,60 @@
+"""Numbers as text, and tables of them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from toposom.results import IMAGES, Result, Results, Topic
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of text, each by its columns' headings. A table without rows is not shown."""
+
+    title: str
+    rows: Sequence[Mapping[str, str]]
+    on_page: bool = True
+    in_terminal: bool = False
+
+
+def number(value: float | None, measure: str = "") -> str:
+    """Two decimals, or what a p-value needs."""
+    if value is None or value != value:
+        return "null"
+    if "p" in measure.split("_"):
+        return f"{value:.3f}" if value >= 0.0005 else f"{value:.0e}"
+    return str(value) if isinstance(value, int) else f"{value:z.2f}"
+
+
+def with_interval(result: Result, digits: int | None = None) -> str:
+    """The value and its interval. `digits` are significant ones, for a number of unknown scale."""
+
+    def shown(value: float | None, measure: str = "") -> str:
+        is_scaled = digits and isinstance(value, float) and abs(value) < 10**digits
+        return f"{value:z.{digits}g}" if is_scaled else number(value, measure)
+
+    bounds = result.interval
+    interval = f" [{', '.join(map(shown, bounds))}]" if bounds and None not in bounds else ""
+    return shown(result.value, result.measure) + interval
+
+
+def details(results: Results, topic: Topic, measures: Mapping[str, str]) -> str:
+    """Some of a topic's numbers in one line, each after its key in `measures`."""
+    rows = {words: results.row(topic, measure) for words, measure in measures.items()}
+    return ", ".join(f"{w} {number(row.value, row.measure)}" for w, row in rows.items() if row)
+
+
+def cells(results: Results, topic: Topic, columns: Mapping[str, str]) -> dict[str, str]:
+    """A topic's numbers by heading. A heading says what its interval is over, if not images."""
+    found = {}
+    for heading, measure in columns.items():
+        if row := results.row(topic, measure):
+            over = "" if row.interval_over in ("", IMAGES) else f" [over {row.interval_over}]"
+            found[heading + over] = with_interval(row)
+    return found
+
+
+def topic_rows(
+    results: Results, topics: Iterable[Topic], columns: Mapping[str, str]
+) -> list[dict[str, str]]:
+    """A row for each topic, with the measure that `columns` gives for each heading."""
+    return [{"": topic.prefix} | cells(results, topic, columns) for topic in topics]

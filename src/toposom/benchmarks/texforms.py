@@ -1,0 +1,148 @@
+"""Do unrecognizable texforms give the maps of their originals? Fig. 3 of Doshi & Konkle."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+
+import numpy as np
+
+from toposom.analyses.analysis import Benchmark
+from toposom.analyses.drawing import (
+    pictured,
+)
+from toposom.analyses.evidence import Evidence, needs
+from toposom.analyses.findings import Findings
+from toposom.analyses.tables import details, number
+from toposom.benchmarks.criteria import (
+    NEAR_PAPER,
+    Criteria,
+    Numbers,
+    at_least,
+    at_most,
+    decide,
+    judged,
+)
+from toposom.benchmarks.selectivity.measure import NO_DPRIME
+from toposom.benchmarks.selectivity.zones import zones_shape, zones_strength
+from toposom.data.names import fold
+from toposom.metrics.halves import HalfScores
+from toposom.metrics.inference import ALPHA
+from toposom.metrics.preference import map_correlation, mean_difference, paired_map_correlation
+from toposom.plots.canvas import Plot
+from toposom.plots.maps import (
+    PreferenceMap,
+    preference_maps,
+)
+from toposom.plots.style import words
+from toposom.results import IMAGES, Results, Score, Topic, Verdict
+from toposom.utils.arrays import as_array
+from toposom.utils.schema import Text
+
+PAPER = {"animacy": 0.93, "size": 0.85}
+MOTIFS = {f"texforms_{contrast}": f"Texforms: {contrast}" for contrast in PAPER}
+CRITERIA = (
+    "Texforms need p ≤ 0.05, r no more than 0.1 below the paper's, and zones in the originals."
+)
+FLAT = "one of the two maps is the same in all units"
+
+
+@needs("sheet")
+def measure(evidence: Evidence, stimuli: Text, contrasts: Mapping[Text, Text]) -> Findings:
+    """`contrasts` gives, for each contrast of the set's originals, the same one of its texforms."""
+    images = evidence.images(stimuli)
+    responses, findings = as_array(evidence.responses(stimuli)), Findings()
+    for name, copy in contrasts.items():
+        about = findings.about(f"{stimuli}/{name}", "texforms", set=stimuli, contrast=name)
+        originals, variants = images.contrast(name).masks, images.contrast(copy).masks
+        resamples = (
+            evidence.permutations,
+            evidence.bootstrap,
+            evidence.random(about.topic.key("map_r")),
+        )
+        r, p = paired_map_correlation(responses, originals, variants, *resamples)
+        about.add("map_r", r, FLAT, over=IMAGES)
+        about.add("map_p", p, FLAT)
+        for version, each in (("originals", name), ("texforms", copy)):
+            effect = np.fmax.reduce(np.abs(evidence.dprime(stimuli, each)))
+            about.add(f"effect_{version}", effect, NO_DPRIME)
+        leads = np.stack([mean_difference(responses, *masks) for masks in (originals, variants)])
+        about.keep(differences=evidence.sheet.shaped(leads))
+    return findings
+
+
+def verdict(paper: float, found: Numbers) -> Verdict:
+    """Any two maps of low-level features correlate, so the originals must show the zones."""
+
+    def of_originals(criteria: Criteria) -> Criteria:
+        return (replace(each, label=f"in the originals, {each.label}") for each in criteria)
+
+    shape = [at_most("p", found["map_p"], ALPHA)]
+    strength = [at_least("r", found["map_r"], paper - NEAR_PAPER)]
+    return decide(
+        chain(shape, of_originals(zones_shape(found))),
+        chain(strength, of_originals(zones_strength(found))),
+    )
+
+
+def scores(results: Results) -> Iterator[Score]:
+    others = {"p": "map_p", "|d′| originals": "effect_originals", "texforms": "effect_texforms"}
+    for contrast, paper in PAPER.items():
+        for topic in [t for t in results.topics("texforms") if fold(t.contrast) == contrast][:1]:
+            yield Score(
+                MOTIFS[f"texforms_{contrast}"],
+                topic,
+                "map_r",
+                "map r",
+                key=f"texforms_{contrast}",
+                priority=60,
+                verdict=judged(partial(verdict, paper), results, topic),
+                phrase=f"the same {contrast} map for texforms",
+                details=details(results, topic, others),
+                published=f"Doshi & Konkle: {paper}, with texforms of an unstated contrast.",
+                halves=partial(halves, results, topic),
+            )
+
+
+def halves(results: Results, topic: Topic) -> HalfScores | None:
+    if topic.set not in results.responses:
+        return None
+    names = topic.contrast, results.settings["texforms"]["contrasts"][topic.contrast]
+    originals, variants = (results.sets[topic.set].contrast(name).masks for name in names)
+    return map_correlation(results.live_responses(topic.set), originals, variants).halves()
+
+
+def figure(results: Results) -> Iterator[Plot]:
+    maps = []
+    for topic in results.topics("texforms"):
+        names = results.sets[topic.set].contrast(topic.contrast).names
+        details = {"originals": "", "texforms": f", r {number(results.value(topic, 'map_r'))}"}
+        for version, stored in zip(details, results.array(topic, "differences"), strict=True):
+            effect, lead = (
+                number(results.value(topic, f"effect_{version}")),
+                pictured(results, stored),
+            )
+            title = f"{words(topic.contrast)}: {version}\nlargest |d′| {effect}{details[version]}"
+            maps.append(PreferenceMap(title, names, (lead < 0).astype(int), abs(lead)))
+    if maps:
+        yield Plot(
+            "texforms/correspondence",
+            "Originals and texforms",
+            "Preference maps for recognizable images and for texforms made from them, on one color "
+            "scale. r correlates the two maps of mean differences. Read it with the effect size: "
+            "two nearly empty maps can correlate perfectly.",
+            partial(preference_maps, maps),
+        )
+
+
+texforms = Benchmark(
+    name="texforms",
+    measure=measure,
+    version=1,
+    section="motifs",
+    place=30,
+    scores=scores,
+    motifs=MOTIFS,
+    criteria=CRITERIA,
+    figures=[figure],
+)

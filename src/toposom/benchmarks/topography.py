@@ -1,0 +1,182 @@
+"""How clustered and how large are the selective regions, and how far apart are the categories?"""
+
+from collections.abc import Iterator
+from dataclasses import astuple
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+
+from toposom.analyses.analysis import Benchmark, Sentence
+from toposom.analyses.evidence import Evidence, needs
+from toposom.analyses.findings import Findings, TopicFindings
+from toposom.analyses.preference import MAX_CATEGORIES
+from toposom.analyses.tables import number
+from toposom.benchmarks.selectivity.measure import NO_DPRIME
+from toposom.benchmarks.selectivity.scoring import MOST_RANKED_CONTRASTS, motif_topics, own_topics
+from toposom.metrics import extent, spatial
+from toposom.metrics.halves import HalfScores
+from toposom.metrics.moments import Discriminability
+from toposom.metrics.preference import condition_means
+from toposom.metrics.statistic import Statistic
+from toposom.plots.canvas import Plot
+from toposom.plots.charts import (
+    Chart,
+    Curve,
+    line_charts,
+)
+from toposom.plots.style import words
+from toposom.results import Results, Score, Topic
+from toposom.sheet import Sheet
+from toposom.utils.arrays import Array, as_array
+from toposom.utils.progress import progress
+from toposom.utils.schema import Count
+
+THRESHOLD, MIN_AREA = 0.8, 3
+FLAT = "the d′ map is undefined, flat or too small"
+
+
+@needs("sheet")
+def measure(
+    evidence: Evidence, threshold: float = THRESHOLD, min_area: Count = MIN_AREA
+) -> Findings:
+    """A patch is at least `min_area` connected units with d′ above `threshold`."""
+    findings, sheet = Findings(), evidence.sheet
+    for images in evidence.sets_with_contrasts():
+        name, responses = images.name, as_array(evidence.responses(images.name).double())
+        gain = extent.gain_correction(responses, sheet)
+        abouts = {}
+        for contrast, conditions in progress(images.two_way.items(), name, "contrast"):
+            about = findings.about(f"{name}/{contrast}", "topography", set=name, contrast=contrast)
+            abouts[contrast], dprime = about, evidence.dprime(name, contrast)
+            first, second = condition_means(responses, conditions.masks)
+            _add_shape(about, dprime, gain * (first - second), sheet)
+            _add_patches(about, dprime, sheet, threshold, min_area)
+        if len(images.categories) <= MAX_CATEGORIES:
+            for a, b in combinations((each for each in images.categories if each in abouts), 2):
+                maps = evidence.dprime(name, a), evidence.dprime(name, b)
+                reason = "one of the categories has no unit with a positive d′"
+                abouts[a].add(f"wasserstein_to_{b}", spatial.wasserstein(*maps, sheet), reason)
+        profile = spatial.correlation_by_distance(responses, sheet)
+        about = findings.about(f"topography/{name}", "topography", set=name)
+        about.keep(correlation_by_distance=np.stack(astuple(profile)))
+        (nearest,) = spatial.neighbor_correlation(responses, np.ones((1, len(images))), sheet)
+        about.add("neighbor_r", nearest, "under two units' responses vary")
+    return findings
+
+
+def _add_shape(about: TopicFindings, dprime: Array, lead: Array, sheet: Sheet) -> None:
+    about.add("morans_i", spatial.morans_i(dprime, sheet), FLAT)
+    about.add("smoothness", spatial.smoothness(dprime, sheet), FLAT)
+    about.add("dprime_cluster", extent.cluster_peak(dprime, sheet), FLAT)
+    about.add("dprime_cluster_reverse", -extent.cluster_peak(-dprime, sheet), FLAT)
+    zone, patch, gradient = sheet.mean_over_parts(_extents, dprime, lead)
+    about.add("zone_extent", zone, NO_DPRIME)
+    about.add("patch_extent", patch, "no unit with a d′ prefers the first condition")
+    about.add("gradient_share", gradient, FLAT)
+
+
+def _extents(dprime: Array, lead: Array, sheet: Sheet) -> tuple[float, float, float]:
+    lead = extent.without_lone_peaks(lead, sheet)
+    return (
+        extent.zone_extent(dprime, lead, sheet),
+        extent.patch_extent(dprime, lead),
+        extent.gradient_share(dprime, lead, sheet),
+    )
+
+
+def _add_patches(
+    about: TopicFindings, dprime: Array, sheet: Sheet, threshold: float, min_area: int
+) -> None:
+    count, share = _patch_numbers(dprime, sheet, threshold, min_area).tolist()
+    about.add("patches", int(count) if count.is_integer() else count, NO_DPRIME)
+    about.add("largest_patch_fraction", share, NO_DPRIME)
+    found = spatial.patches(dprime, sheet, threshold, min_area)
+    about.keep(patches=np.array([(patch.area, *patch.centroid) for patch in found]).reshape(-1, 3))
+
+
+def _patch_numbers(dprime: Array, sheet: Sheet, threshold: float, min_area: int) -> Array:
+    """How many patches there are, and the largest one's share of the sheet."""
+
+    def of_part(values: Array, part: Sheet) -> tuple[float, float]:
+        areas = [len(units) for units in part.regions(values > threshold) if len(units) >= min_area]
+        share = max(areas, default=0) / len(values)
+        return (float(len(areas)), share) if np.isfinite(values).any() else (np.nan, np.nan)
+
+    return sheet.mean_over_parts(of_part, dprime)
+
+
+def scores(results: Results) -> Iterator[Score]:
+    """More is not better for any of these, so models are tested for differences but not ranked."""
+    contrasts = [topic for topic in results.topics("topography") if topic.contrast]
+    shown = [*motif_topics(contrasts), *own_topics(results, contrasts)[:MOST_RANKED_CONTRASTS]]
+    labels = {"morans_i": "Moran's I", "smoothness": "smoothness", "patches": "number of patches"}
+    measured = [(topic, measure, label) for measure, label in labels.items() for topic in shown]
+    sets = results.topics("topography", contrast="")
+    for topic, name, label in measured + [(t, "neighbor_r", "neighbor correlation") for t in sets]:
+        yield Score(
+            f"{label[0].upper()}{label[1:]}: {topic.prefix if topic.contrast else topic.set}",
+            topic,
+            name,
+            label,
+            higher_is_better=None,
+            group="Topography",
+            in_summary=False,
+            note="Any self-organized map is smooth, an untrained network's too.",
+            halves=partial(halves, results, topic, name),
+        )
+
+
+def halves(results: Results, topic: Topic, name: str) -> HalfScores | None:
+    if (sheet := results.sheet) is None or topic.set not in results.responses:
+        return None
+    responses, images = results.live_responses(topic.set), results.sets[topic.set]
+    if name == "neighbor_r":
+        correlation = partial(spatial.neighbor_correlation, responses, sheet=sheet)
+        return Statistic(correlation, [np.ones(len(images), dtype=bool)]).halves()
+    conditions, given = images.contrast(topic.contrast).masks, results.settings["topography"]
+    rule = given.get("threshold", THRESHOLD), given.get("min_area", MIN_AREA)
+
+    def of_images(weights: Array) -> Array:
+        maps = Discriminability(responses).dprimes(*(weights * mask for mask in conditions))
+        if name == "smoothness":
+            return spatial.smoothness(maps.astype(np.float32), sheet)
+        if name == "morans_i":
+            return np.array([spatial.morans_i(dprime, sheet) for dprime in maps])
+        return np.array([_patch_numbers(dprime, sheet, *rule)[0] for dprime in maps])
+
+    return Statistic(of_images, conditions).halves()
+
+
+def sentences(results: Results) -> Iterator[Sentence]:
+    for topic in results.topics("topography", contrast="")[:1]:
+        if (r := results.value(topic, "neighbor_r")) is not None:
+            name = words(topic.set)
+            yield 80, f"Neighboring units' responses to {name} correlate at r {number(r)}."
+
+
+def figure(results: Results) -> Iterator[Plot]:
+    topics = results.topics("topography", contrast="")
+    curves = [Curve(words(t.set), *results.array(t, "correlation_by_distance")[:2]) for t in topics]
+    if curves:
+        chart = Chart("", "distance on the sheet (spacings)", "response correlation (r)", curves)
+        yield Plot(
+            "topography",
+            "Response correlation against distance",
+            "The mean correlation of two units' responses, for each stimulus set. It falls with "
+            "distance on any self-organized map, an untrained network's too, so the fall alone is "
+            "no finding.",
+            partial(line_charts, [chart]),
+        )
+
+
+topography = Benchmark(
+    name="topography",
+    measure=measure,
+    version=1,
+    section="fit",
+    place=50,
+    scores=scores,
+    figures=[figure],
+    sentences=sentences,
+)

@@ -1,0 +1,191 @@
+"""Does size divide objects but not animals, as in cortex? Fig. 6A of Doshi & Konkle, measured."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from toposom.analyses.analysis import Benchmark, Sentence
+from toposom.analyses.drawing import (
+    rdm_figure,
+)
+from toposom.analyses.evidence import Evidence, needs
+from toposom.analyses.findings import Findings
+from toposom.analyses.tables import details
+from toposom.benchmarks.criteria import (
+    Numbers,
+    above,
+    as_good_as_a_person,
+    at_least,
+    human_range,
+    judged,
+)
+from toposom.benchmarks.subject_means import add_subject_mean, subject_halves
+from toposom.data.brain.rdms import read_rdms
+from toposom.data.contrasts import select
+from toposom.metrics.categories import ceiling_rhos, subject_rhos
+from toposom.metrics.geometry import condition_rdms, tripartite_index
+from toposom.metrics.image_effects import effects_of_resamples, shared_resamples
+from toposom.metrics.inference import Estimate, bootstrap_counts, percentile_interval
+from toposom.metrics.rsa import rdm_correlation
+from toposom.plots.canvas import Plot
+from toposom.results import (
+    IMAGES,
+    SUBJECTS,
+    Results,
+    Score,
+    Verdict,
+)
+from toposom.utils.arrays import as_array
+from toposom.utils.schema import Text
+
+GROUPS = {
+    "BigAnimals": "big animals",
+    "BigObjects": "big objects",
+    "SmallAnimals": "small animals",
+    "SmallObjects": "small objects",
+}
+MOTIFS = {"tripartite": "Tripartite organization", "human_geometry": "Human geometry"}
+NO_SIZE = "size separates neither objects nor animals clearly"
+NO_RDM = "some condition's response is the same in all units"
+
+
+@needs("sheet")
+def measure(evidence: Evidence, stimuli: Text, brain_file: Text) -> Findings:
+    """`stimuli` is the set of Long, Yu & Konkle, and `brain_file` their RDMs in its folder."""
+    images = evidence.images(stimuli)
+    # The brain data's 24 conditions are the folders of originals, in sorted order.
+    levels = sorted(set(images.labels["classifiability"]))
+    conditions = [
+        select(images.labels, {"version": "Originals", "category": group, "classifiability": level})
+        for group in GROUPS
+        for level in levels
+    ]
+    groups = np.repeat(list(GROUPS.values()), len(levels))
+    human = read_rdms(images.root / brain_file, n_images=len(conditions), index=0).values
+    human_mean = human.mean(0)
+
+    objects, animals = (
+        [groups == f"{size} {kind}" for size in ("big", "small")] for kind in ("objects", "animals")
+    )
+    index, random = (
+        partial(tripartite_index, objects=objects, animals=animals),
+        evidence.random("tripartite"),
+    )
+    drawn = np.stack([bootstrap_counts(mask, evidence.bootstrap, random) for mask in conditions], 1)
+    used = np.any(conditions, axis=0)
+    responses = as_array(evidence.responses(images.name))[used]
+    rdm = condition_rdms(responses, np.array(conditions, dtype=float)[:, used])
+    resampled = index(condition_rdms(responses, drawn[..., used]))
+    findings = Findings()
+    about = findings.about(stimuli, "tripartite", set=stimuli)
+    about.keep(rdm=rdm, human_rdm=human_mean, rdm_groups=groups)
+    estimate = percentile_interval(float(index(rdm)), resampled)
+    # A ratio whose denominator vanishes in many resamples means nothing.
+    about.add(
+        "tripartite_index", estimate if np.isfinite(estimate.low) else Estimate(), NO_SIZE, IMAGES
+    )
+    about.add("brain_rho", rdm_correlation(rdm, human_mean[None])[0], NO_RDM)
+    redrawn = condition_rdms(responses, shared_resamples(conditions)[..., used])
+    rho = subject_rhos(rdm, human)
+    effects = effects_of_resamples(rho, subject_rhos(redrawn, human), conditions)
+    add_subject_mean(about, "brain_rho_subjects", rho, effects, NO_RDM)
+    people = ceiling_rhos(human)
+    about.add("human_rho_subjects", people.mean())
+    about.add("human_rho_subjects_worst", people.min())
+    # The brain data are of whole conditions, so their images cannot be resampled.
+    panels = random.integers(len(human), size=(evidence.bootstrap, len(human)))
+    replicates = index(human[panels].mean(1))
+    in_people = percentile_interval(float(index(human_mean)), replicates)
+    about.add("human_tripartite_index", in_people, NO_SIZE, SUBJECTS)
+    return findings
+
+
+def index_verdict(found: Numbers) -> Verdict:
+    reaches_people = at_least(
+        "the interval's upper end",
+        found["tripartite_index_high"],
+        found["human_tripartite_index_low"],
+        "the human interval's lower end,",
+    )
+    if not reaches_people.is_met:
+        return Verdict("below human", str(reaches_people))
+    positive = above("the interval's lower end", found["tripartite_index_low"], 0)
+    return Verdict("tripartite" if positive.is_met else "unclear", str(positive))
+
+
+def geometry_verdict(found: Numbers) -> Verdict:
+    reaches = as_good_as_a_person(found, "brain_rho_subjects", "human_rho_subjects")
+    return Verdict("at ceiling" if reaches.is_met else "below human", str(reaches))
+
+
+def scores(results: Results) -> Iterator[Score]:
+    for topic in results.topics("tripartite")[:1]:
+        human = [results.value(topic, f"human_tripartite_index{e}") for e in ("", "_low", "_high")]
+        yield Score(
+            MOTIFS["tripartite"],
+            topic,
+            "tripartite_index",
+            "index",
+            key="tripartite",
+            priority=60,
+            reference=human_range(human),
+            verdict=judged(index_verdict, results, topic),
+            details=details(results, topic, {"human": "human_tripartite_index"}),
+            published="Doshi & Konkle: four zones and not three, judged by eye.",
+        )
+        others = {"human": "human_rho_subjects", "worst human": "human_rho_subjects_worst"}
+        yield Score(
+            MOTIFS["human_geometry"],
+            topic,
+            "brain_rho_subjects",
+            "ρ per subject",
+            key="human_geometry",
+            priority=12,
+            against_people=True,
+            reference=human_range([results.value(topic, name) for name in others.values()]),
+            verdict=judged(geometry_verdict, results, topic),
+            details=details(results, topic, others | {"ρ with the mean RDM": "brain_rho"}),
+            halves=partial(subject_halves, results, topic, "brain_rho_subjects"),
+        )
+
+
+def sentences(results: Results) -> Iterator[Sentence]:
+    verdicts = {score.key: score.verdict.word for score in results.scorecard if score.verdict}
+    where = {"at ceiling": "within", "below human": "outside"}.get(
+        verdicts.get("human_geometry", "")
+    )
+    if where:
+        yield 55, f"Its geometry of animals and objects is {where} the human range."
+
+
+def figure(results: Results) -> Iterator[Plot]:
+    for topic in results.topics("tripartite"):
+        rdms = {
+            "the map": results.array(topic, "rdm"),
+            "human cortex": results.array(topic, "human_rdm"),
+        }
+        if np.isfinite(rdms["the map"]).all():
+            scaled = {title: each / each.max() for title, each in rdms.items()}
+            groups = results.array(topic, "rdm_groups")
+            yield Plot(
+                f"{topic.set}/tripartite",
+                "Three zones or four?",
+                "Dissimilarities among 24 conditions of the original images, in the map and in "
+                "human occipitotemporal cortex. In a tripartite geometry big and small animals "
+                "mix, while big and small objects lie apart.",
+                rdm_figure(scaled, groups, "share of the largest 1 − r"),
+            )
+
+
+tripartite = Benchmark(
+    name="tripartite",
+    measure=measure,
+    version=1,
+    section="motifs",
+    place=32,
+    scores=scores,
+    motifs=MOTIFS,
+    figures=[figure],
+    sentences=sentences,
+)

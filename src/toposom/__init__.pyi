@@ -1,0 +1,15 @@
+from .api import evaluate as evaluate
+from .api import stimulus_set as stimulus_set
+from .backbones.backbone import Backbone as Backbone
+from .data.brain.rdms import read_rdms as read_rdms
+from .data.decoding import read_image as read_image
+from .errors import InputError as InputError
+from .experiment.callbacks import Evaluation as Evaluation
+from .experiment.datamodule import FeatureData as FeatureData
+from .experiment.module import SOMModule as SOMModule
+from .metrics.rsa import spatial_rsa as spatial_rsa
+from .report.run import open_run as open_run
+from .runs.loading import load as load
+from .sheet import Sheet as Sheet
+from .som.fit import fit_map as fit_map
+from .som.loss import SOMLoss as SOMLoss

@@ -1,6 +1,5 @@
 """`open_run`, figures in a user's axes and style, and the first sentences of a report."""
 
-import os
 import runpy
 import shutil
 import sys
@@ -21,7 +20,7 @@ from support import ROOT
 import toposom
 from toposom.cli import main
 from toposom.data import thumbnails
-from toposom.plots import canvas, second_process, style
+from toposom.plots import canvas, style
 from toposom.report.figures import draw_figures, standard_plots
 from toposom.report.headline import headline
 from toposom.report.pages import embedded
@@ -99,19 +98,6 @@ def test_pdf_resolution_and_style_on_request(planted):
     assert embedded(old)["width"] == pytest.approx(embedded(new)["width"], abs=1)
 
 
-def test_a_second_process_draws_the_same_pictures(planted, monkeypatch):
-    plots = standard_plots(toposom.open_run(planted).found)[:2]
-    with matplotlib.rc_context({"figure.facecolor": "yellow"}):
-        alone = [canvas.render(plot.draw)["png"] for plot in plots]
-        monkeypatch.setattr(second_process, "LEAST", 1)
-        monkeypatch.setattr(os, "cpu_count", lambda: 2)
-        monkeypatch.delenv("OMP_NUM_THREADS")
-        # This process takes none, and could draw none.
-        monkeypatch.setattr(second_process, "_unclaimed", lambda *_: ())
-        monkeypatch.setattr(second_process, "render", None)
-        assert [file.path.read_bytes() for file in draw_figures(plots, Path())] == alone
-
-
 def test_letters_come_from_any_installed_font_or_else_from_the_browser(monkeypatch, capsys):
     def draw():
         figure = Figure((1, 1))
@@ -125,12 +111,14 @@ def test_letters_come_from_any_installed_font_or_else_from_the_browser(monkeypat
         (file,) = draw_figures([canvas.Plot("face", "", "", draw)], Path())
         return file.path
 
+    known_fonts = list(font_manager.fontManager.ttflist)
     assert embedded(drawn())["source"].startswith("data:image/svg")
     assert "No installed font has 顔" in capsys.readouterr().err
     with Image.open(drawn(font_of_one_square("顔"))) as image:
         assert (np.asarray(image.convert("L")) == 0).sum() == pytest.approx(
             (30 * 150 / 72) ** 2, rel=0.1
         )
+    assert font_manager.fontManager.ttflist == known_fonts
 
 
 def font_of_one_square(letter):

@@ -216,3 +216,8 @@ def render(draw: Callable[[], Figure]) -> dict[str, bytes]:
             figure.savefig(content, format=suffix, **options)
             files[suffix] = content.getvalue()
     return files
+
+
+def render_all(draws: Sequence[Callable[[], Figure]]) -> Iterator[tuple[int, dict[str, bytes]]]:
+    """The number of each figure, with the files that `render` gives for it."""
+    return enumerate(map(render, draws))

@@ -91,8 +91,15 @@ def shortened(text: str, most: int) -> str:
 def add_fallback_fonts(texts: Iterable[Text]) -> None:
     """Letters that Matplotlib's own font lacks are taken from any installed font that has them."""
     for text in texts:
-        if families := sorted({f for letter in text.get_text() if (f := _fallback(letter))}):
-            text.set_fontfamily([*text.get_fontfamily(), *families])
+        letters = text.get_text()
+        families = sorted({family for letter in letters if (family := _fallback(letter))})
+        if not families:
+            continue
+        text.set_fontfamily([*text.get_fontfamily(), *families])
+        if not set(families) <= set(font_manager.fontManager.get_font_names()):
+            # The font was installed after Matplotlib made its list of fonts. That list belongs to
+            # the whole process, so this text is given the font's file instead.
+            text.get_fontproperties().set_file(_font_with_most(letters).fname)
 
 
 def unwritable(text: str) -> list[str]:
@@ -106,12 +113,18 @@ def _fallback(letter: str) -> str | None:
     own = font_manager.get_font(font_manager.findfont("DejaVu Sans"))
     if letter.isascii() or own.get_char_index(ord(letter)):
         return ""
-    for font in _installed():
-        if font.get_char_index(ord(letter)):
-            # Matplotlib's list of fonts is as old as its cache.
-            font_manager.fontManager.addfont(os.fsdecode(font.fname))
-            return font.family_name
-    return None
+    fonts = (font for font in _installed() if font.get_char_index(ord(letter)))
+    return next((font.family_name for font in fonts), None)
+
+
+def _font_with_most(letters: str) -> FT2Font:
+    """The installed font with most of the letters that Matplotlib lacks, and then of the rest."""
+
+    def coverage(font: FT2Font) -> tuple[int, int]:
+        present = [letter for letter in letters if font.get_char_index(ord(letter))]
+        return sum(bool(_fallback(letter)) for letter in present), len(present)
+
+    return max(_installed(), key=coverage)
 
 
 @cache

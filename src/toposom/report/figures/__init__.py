@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from toposom.errors import InputError, listed
-from toposom.plots.canvas import Plot
-from toposom.plots.second_process import render_all
+from toposom.plots.canvas import Plot, render_all
 from toposom.plots.style import unwritable
 from toposom.report.figures import brain, contrasts, cortex, fit, images, motifs
 from toposom.results import Results

@@ -25,15 +25,9 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 def export(table: pd.DataFrame, stem: Path) -> None:
     """Writes STEM.csv with all digits, and STEM.md and STEM.tex with three decimals."""
     write_csv(table, stem.with_suffix(".csv"))
-    rows = [table.columns, *table.to_numpy(dtype=object)]
     is_number = [pd.api.types.is_numeric_dtype(kind) for kind in table.dtypes]
-    rule = "|" + "".join(" ---: |" if each else " --- |" for each in is_number)
-    first, *lines = ("| " + " | ".join(map(_markdown, row)) + " |" for row in rows)
-    write_bytes(stem.with_suffix(".md"), "\n".join([first, rule, *lines, ""]).encode())
-    layout = "".join("r" if each else "l" for each in is_number)
-    first, *lines = (" & ".join(map(_latex, row)) + r" \\" for row in rows)
-    lines = [rf"\begin{{tabular}}{{{layout}}}", r"\hline", first, r"\hline", *lines, r"\hline"]
-    write_bytes(stem.with_suffix(".tex"), "\n".join([*lines, r"\end{tabular}", ""]).encode())
+    write_bytes(stem.with_suffix(".md"), _markdown_table(table, is_number).encode())
+    write_bytes(stem.with_suffix(".tex"), _latex_table(table, is_number).encode())
 
 
 def rounded(cell: object, digits: int = 3) -> str:
@@ -46,6 +40,23 @@ def _no_formula(cell: object) -> object:
     """Spreadsheets run a cell that starts like a formula, unless an apostrophe comes first."""
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if is_formula else cell
+
+
+def _markdown_table(table: pd.DataFrame, is_number: list[bool]) -> str:
+    cells = table.map(_markdown).rename(columns=_markdown)
+    sides = ["right" if number else "left" for number in is_number]
+    # Otherwise a model called 007 or 1e3 would be rewritten as a number.
+    return cells.to_markdown(index=False, colalign=sides, disable_numparse=True) + "\n"
+
+
+def _latex_table(table: pd.DataFrame, is_number: list[bool]) -> str:
+    cells = table.map(_latex).rename(columns=_latex)
+    # With \hline in place of pandas' rules, the table needs no LaTeX package.
+    rules = [{"selector": f"{at}rule", "props": ":hline;"} for at in ("top", "mid", "bottom")]
+    style = cells.style.hide(axis="index").set_table_styles(rules)
+    # By default pandas leaves out the last rows of a very large table.
+    with pd.option_context("styler.render.max_elements", table.size + 1):
+        return style.to_latex(column_format="".join("r" if number else "l" for number in is_number))
 
 
 def _markdown(cell: object) -> str:

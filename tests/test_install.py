@@ -48,6 +48,7 @@ def test_the_wheel_runs_the_embedded_default(source, tmp_path):
     run(sys.executable, "-m", "build", "--wheel", "--outdir", "dist", source)
     (wheel,) = (tmp_path / "dist").glob("*.whl")
     environment = install(wheel, tmp_path / "site")
+    assert (tmp_path / "site/toposom/conf/registries/floc.txt").exists()
     run(tmp_path / "site/bin/toposom-train", "hydra.run.dir=run", env=environment)
     metrics = read_json("run/metrics.json")
     for motif in ("faces", "animacy"):

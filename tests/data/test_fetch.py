@@ -1,6 +1,7 @@
 import hashlib
 import os
 import re
+import shlex
 import signal
 import stat
 import subprocess
@@ -11,36 +12,42 @@ from unittest.mock import Mock
 from urllib.parse import quote, urlparse
 
 import numpy as np
+import pooch
 import pytest
 from support import ROOT, tar_of
 
 from toposom import InputError
 from toposom.cli import main
-from toposom.data.catalog import CATALOG, Archive, Source
+from toposom.data.catalog import CATALOG, PublishedSet
 from toposom.data.emoji import emoji_folder
-from toposom.data.fetch import fetch
+from toposom.data.fetch import fetch, read_registry
 from toposom.utils.downloads import download
 from toposom.utils.folders import set_folder
-from toposom.utils.storage import folder_digest
 
 FILES = {"a.jpg": np.random.default_rng(0).bytes(50_000), "b/c.jpg": b"second"}
-LISTING = "".join(f"{hashlib.sha256(data).hexdigest()}  {name}\n" for name, data in FILES.items())
-DIGEST = hashlib.sha256(LISTING.encode()).hexdigest()
+REGISTRY = "".join(f"{name} {hashlib.sha256(data).hexdigest()}\n" for name, data in FILES.items())
 MEMBERS = {f"repo-1/stimuli/{name}": data for name, data in FILES.items()} | {"repo-1/x.py": b""}
 FETCH = "from pathlib import Path; from toposom.data.fetch import *; fetch({!r}, Path('sets/demo'))"
 FOLDER = Path("sets/demo")
 
 
 @pytest.fixture
-def archive(server):
-    server.files["/set"] = tar_of(MEMBERS)
-    return Source(Archive(f"{server.url}/set", "stimuli/(.+)"), 1, DIGEST)
+def registry(tmp_path_factory):
+    path = tmp_path_factory.mktemp("registry") / "demo.txt"
+    path.write_text(REGISTRY)
+    return str(path)
 
 
 @pytest.fixture
-def singles(server):
+def archive(server, registry):
+    server.files["/set"] = tar_of(MEMBERS)
+    return PublishedSet(registry, 1, f"{server.url}/set", "stimuli")
+
+
+@pytest.fixture
+def singles(server, registry):
     server.files |= {f"/{name}": data for name, data in FILES.items()}
-    return Source({name: f"{server.url}/{name}" for name in FILES}, 1, DIGEST)
+    return PublishedSet(registry, 1, f"{server.url}/")
 
 
 @pytest.fixture(params=["archive", "singles"])
@@ -69,11 +76,11 @@ def test_the_command_states_the_size_downloads_once_and_retries(
     ("content", "message"),
     [
         (tar_of(MEMBERS)[:20_000], "damaged"),
-        (tar_of(MEMBERS | {"repo-1/stimuli/a.jpg": b"other"}), "digest"),
-        (tar_of(MEMBERS | {"repo-1/stimuli/../../../../out.jpg": b"x"}), "outside its folder"),
+        (tar_of(MEMBERS | {"repo-1/stimuli/a.jpg": b"other"}), "hash of stimuli/a.jpg"),
+        (tar_of({"repo-1/stimuli/a.jpg": FILES["a.jpg"]}), "hash of stimuli/b/c.jpg"),
         (None, r"(?s)404.*copy its folder to .*demo.*need no download"),
     ],
-    ids=["truncated", "wrong digest", "escaping path", "404"],
+    ids=["truncated", "wrong file", "missing file", "404"],
 )
 def test_a_bad_archive_leaves_nothing(server, archive, tmp_path, content, message):
     server.files = {"/set": content} if content else {}
@@ -81,6 +88,21 @@ def test_a_bad_archive_leaves_nothing(server, archive, tmp_path, content, messag
         fetch(archive, FOLDER)
     assert not FOLDER.exists()
     assert not [p for p in tmp_path.rglob("*") if p.is_file() and p.suffix != ".lock"]
+
+
+def test_only_the_listed_files_of_an_archive_are_written(server, archive, tmp_path):
+    unlisted = {"repo-1/stimuli/../../../out.jpg": b"x", "repo-1/stimuli/extra.jpg": b"x"}
+    server.files["/set"] = tar_of(MEMBERS | unlisted)
+    assert stored(fetch(archive, FOLDER)) == FILES
+    assert len(list(tmp_path.rglob("*.jpg"))) == len(FILES)
+
+
+def test_pooch_is_quiet_and_its_logger_is_left_as_it_was(singles, monkeypatch):
+    logger, handler = pooch.get_logger(), Mock(level=0)
+    monkeypatch.setattr(logger, "handlers", [handler])
+    fetch(singles, FOLDER)
+    logger.info("A line of the user's own download.")
+    assert handler.handle.call_count == 1
 
 
 def test_a_second_try_gets_only_the_missing_files(server, singles):
@@ -95,7 +117,7 @@ def test_a_second_try_gets_only_the_missing_files(server, singles):
 
 def test_a_wrong_file_is_not_kept_for_the_second_try(server, singles):
     server.files["/a.jpg"] = b"<html>Sign in</html>"
-    with pytest.raises(InputError, match="digest"):
+    with pytest.raises(InputError, match=r"a\.jpg gave a file without the published hash"):
         fetch(singles, FOLDER)
     server.files["/a.jpg"] = FILES["a.jpg"]
     assert stored(fetch(singles, FOLDER)) == FILES
@@ -129,12 +151,12 @@ def test_an_interrupted_fetch_is_never_taken_for_the_set(source, stage, fault):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes")
 def test_files_folders_and_locks_get_the_umasks_mode(source, monkeypatch):
-    def record_modes(folder):
+    def record_modes(folder, target):
         modes.update(stat.filemode(path.stat().st_mode) for path in folder.parent.rglob("*"))
-        return folder_digest(folder)
+        return os.replace(folder, target)  # noqa: PTH105
 
     modes, before = set(), os.umask(0o002)
-    monkeypatch.setattr("toposom.data.fetch.folder_digest", record_modes)  # The lock is held then.
+    monkeypatch.setattr(Path, "rename", record_modes)  # The lock is held then.
     try:
         fetch(source, FOLDER)
     finally:
@@ -210,13 +232,17 @@ def test_the_catalog_matches_the_published_sets(published, server, name):
     source, content = CATALOG[name], stored(published / name)
     assert source.megabytes == max(1, round(sum(map(len, content.values())) / 1e6))
     repository = {UPSTREAM[name](path): data for path, data in content.items()}
-    if isinstance(source.files, Archive):
+    if source.folder_in_archive:
         repository["ILSVRC2012_VAL_SET/data/BUILD"] = b"not wanted"
         server.files["/set"] = tar_of({f"top/{path}": data for path, data in repository.items()})
-        files = replace(source.files, url=f"{server.url}/set")
+        local = replace(source, url=f"{server.url}/set")
     else:
         server.files = {f"/{quote(path)}": data for path, data in repository.items()}
-        # The first three parts of an address are the owner, the repository and the commit.
-        paths = {file: urlparse(url).path.split("/", 4)[4] for file, url in source.files.items()}
-        files = {file: f"{server.url}/{path}" for file, path in paths.items()}
-    assert stored(fetch(replace(source, files=files), FOLDER)) == content
+        listing, registry = read_registry(source), Path("local.txt").absolute()
+        with registry.open("w") as lines:
+            for file, sha256 in listing.registry.items():
+                # The first three parts of an address are the owner, the repository and the commit.
+                path = urlparse(listing.get_url(file)).path.split("/", 4)[4]
+                print(shlex.join([file, sha256, f"{server.url}/{path}"]), file=lines)
+        local = replace(source, registry=str(registry), url=server.url)
+    assert stored(fetch(local, FOLDER)) == content

@@ -4,15 +4,13 @@ import re
 
 import numpy as np
 
-from toposom.data.catalog import CATALOG
 from toposom.data.contrasts import label_column
-from toposom.data.fetch import fetch
+from toposom.data.fetch import published_folder
 from toposom.data.image_set import ImageSet
 from toposom.data.names import match_files
 from toposom.data.spec import SetSpec
 from toposom.errors import InputError, listed, reading
 from toposom.utils.arrays import Array
-from toposom.utils.folders import set_folder
 
 AUTO = "auto"
 OTHERWISE = "Or set finetune.classes=null, which keeps the network near its frozen outputs."
@@ -58,9 +56,7 @@ def class_numbers(labels: Array, images: ImageSet, spec: SetSpec, outputs: int) 
 
 
 def _photo_labels(images: ImageSet) -> Array:
-    with reading(
-        fetch(CATALOG["photo_labels"], set_folder("photo_labels")) / "dataset.txt"
-    ) as path:
+    with reading(published_folder("photo_labels") / "dataset.txt") as path:
         names, classes = np.loadtxt(path, str, delimiter=",", unpack=True)
     labels = np.full(len(images) + 1, "", dtype=object)  # The last takes those of other images.
     labels[match_files(names.tolist(), images.files, path, True)] = np.char.strip(classes)

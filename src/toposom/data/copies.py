@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePath
@@ -12,7 +11,7 @@ from toposom.data.image_set import ImageSet
 from toposom.data.numbers import names_rows
 from toposom.errors import InputError, listed
 from toposom.utils.folders import cache_folder
-from toposom.utils.progress import progress
+from toposom.utils.progress import map_in_threads
 from toposom.utils.storage import value_digest, write_json
 
 
@@ -58,9 +57,8 @@ def _pixel_digests(images: ImageSet) -> list[str | None]:
     try:
         return json.loads(stored.read_bytes())
     except (OSError, ValueError):
-        with ThreadPoolExecutor() as pool:
-            found = pool.map(partial(_pixel_digest, background=images.background), images.paths)
-            digests = list(progress(found, "Looking for copies", "image", total=len(images)))
+        digest_of = partial(_pixel_digest, background=images.background)
+        digests = map_in_threads(digest_of, images.paths, "Looking for copies", "image")
     if None not in digests:
         write_json(stored, digests)
     return digests

@@ -4,7 +4,6 @@ import io
 import threading
 import warnings
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,7 +13,7 @@ from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 from PIL.TiffImagePlugin import BITSPERSAMPLE, PHOTOMETRIC_INTERPRETATION, TiffImageFile
 
 from toposom.errors import InputError, first_line
-from toposom.utils.progress import progress
+from toposom.utils.progress import map_in_threads
 
 Color: TypeAlias = tuple[int, int, int]
 
@@ -80,10 +79,8 @@ def holds_image(path: Path) -> bool:
 
 def require_readable(paths: Sequence[Path]) -> None:
     """Decode every file, and name all that fail in one error."""
-    with ThreadPoolExecutor() as pool:
-        results = progress(pool.map(_fault, paths), "Checking images", "image", total=len(paths))
-        faults = [fault for fault in results if fault]
-    if faults:
+    results = map_in_threads(_fault, paths, "Checking images", "image")
+    if faults := [fault for fault in results if fault]:
         heading = f"{len(faults)} image(s) cannot be read. Replace or remove them:"
         raise InputError("\n  ".join([heading, *faults]))
 

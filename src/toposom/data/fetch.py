@@ -1,27 +1,32 @@
-"""Downloading a published image set: checked, and either whole or absent."""
+"""Downloading a published image set. Its folder appears only when every file has been checked."""
 
-import re
 import shutil
 import tarfile
 import zlib
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path, PurePosixPath
+from importlib.resources import files
+from pathlib import Path
 
+import pooch
 from filelock import FileLock
 
-from toposom.data.catalog import Archive, Source
+from toposom.data.catalog import CATALOG, PublishedSet
 from toposom.data.listing import require_no_dangling
-from toposom.errors import InputError
+from toposom.errors import InputError, listed
 from toposom.utils.downloads import download
-from toposom.utils.folders import require_writable
-from toposom.utils.progress import log, progress
-from toposom.utils.storage import folder_digest, write_bytes
+from toposom.utils.folders import require_writable, set_folder
+from toposom.utils.progress import log, map_in_threads
+from toposom.utils.storage import file_digest, write_bytes
 
 CONNECTIONS = 8
 
 
-def fetch(source: Source, folder: Path) -> Path:
+def published_folder(name: str) -> Path:
+    """The folder of one of the catalog's sets, which is downloaded if it is not there."""
+    return fetch(CATALOG[name], set_folder(name))
+
+
+def fetch(source: PublishedSet, folder: Path) -> Path:
     """Put the set in `folder`, unless that exists. Files that an earlier try got are kept."""
     if folder.is_dir():
         return folder
@@ -29,56 +34,63 @@ def fetch(source: Source, folder: Path) -> Path:
     require_writable(folder.parent, "TOPOSOM_DATA")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_name(f".{folder.name}.lock")):
-        if not folder.is_dir():
-            _assemble(source, folder)
+        if not folder.is_dir():  # Another job may have fetched it while this one waited.
+            _download_set(source, folder)
     return folder
 
 
-def _assemble(source: Source, folder: Path) -> None:
-    staging = folder.with_name(f".{folder.name}.partial")
+def read_registry(source: PublishedSet) -> pooch.Pooch:
+    """The set's files. `registry` has the hash of each, and `get_url` gives its address."""
+    listing = pooch.Pooch(Path(), source.url)
+    listing.load_registry(files("toposom.conf") / "registries" / source.registry)
+    return listing
+
+
+def _download_set(source: PublishedSet, folder: Path) -> None:
+    unfinished, listing = folder.with_name(f".{folder.name}.partial"), read_registry(source)
     remedy = (
         f"Run again to go on, or run `toposom fetch {folder.name}` on another machine and copy "
         f"its folder to {folder}. The embedded sets (images=emoji stimuli=emoji) need no download."
     )
     log.info(f"Downloading {folder.name} ({source.megabytes} MB) to {folder}.")
-    if isinstance(source.files, Archive):
-        _from_archive(source.files, staging, remedy)
+    if source.folder_in_archive is None:
+        _download_each_file(listing, unfinished, remedy)
     else:
-        _one_by_one(source.files, staging, remedy)
-    if folder_digest(staging) != source.digest:
-        shutil.rmtree(staging)
-        raise InputError(f"The files of {folder.name} do not match its digest, so none was kept.")
-    staging.rename(folder)
+        _download_archive(source, listing.registry, unfinished, remedy)
+    unfinished.rename(folder)
 
 
-def _one_by_one(urls: Mapping[str, str], folder: Path, remedy: str) -> None:
-    wanted = {folder / name: url for name, url in urls.items()}
-    for stray in set(filter(Path.is_file, folder.rglob("*"))) - set(wanted):
+def _download_each_file(listing: pooch.Pooch, folder: Path, remedy: str) -> None:
+    hashes = listing.registry
+    for stray in set(filter(Path.is_file, folder.rglob("*"))) - {folder / name for name in hashes}:
         stray.unlink()  # A killed transfer leaves its temporary file.
-    with ThreadPoolExecutor(CONNECTIONS) as pool:
-        done = pool.map(lambda path: download(wanted[path], path, remedy, bar=False), wanted)
-        list(progress(done, "Downloading", "file", total=len(wanted)))
+
+    def download_file(name: str) -> None:
+        download(listing.get_url(name), folder / name, remedy, sha256=hashes[name], bar=False)
+
+    map_in_threads(download_file, list(hashes), "Downloading", "file", CONNECTIONS)
 
 
-def _from_archive(archive: Archive, folder: Path, remedy: str) -> None:
+def _download_archive(
+    source: PublishedSet, hashes: Mapping[str, str], folder: Path, remedy: str
+) -> None:
+    """The archive itself has no hash, since GitHub may compress a commit to other bytes."""
     shutil.rmtree(folder, ignore_errors=True)
-    packed = download(archive.url, folder / ".archive", remedy)
+    packed = download(source.url, folder / ".archive", remedy)
+    missing = {f"{source.folder_in_archive}/{name}": name for name in hashes}
     try:
-        _unpack(packed, archive.pattern, folder)
+        with tarfile.open(packed, "r|gz") as archive:
+            for member in archive:
+                path = member.name.partition("/")[2]  # GitHub wraps all in one top folder.
+                # Only the bytes of listed files are written, so the archive cannot choose a path.
+                if path in missing and member.isfile() and (file := archive.extractfile(member)):
+                    name = missing[path]
+                    write_bytes(folder / name, file.read())
+                    if file_digest(folder / name) == hashes[name]:
+                        del missing[path]
+        if missing:
+            raise tarfile.TarError(f"no file has the published hash of {listed(missing, 3)}")
     except (tarfile.TarError, EOFError, zlib.error) as error:
         shutil.rmtree(folder)
-        raise InputError(f"{archive.url} is damaged ({error}). Download it again.") from error
+        raise InputError(f"{source.url} is damaged ({error}). Download it again.") from error
     packed.unlink()
-
-
-def _unpack(archive: Path, pattern: str, folder: Path) -> None:
-    """Only the bytes of wanted, regular files are written, so links in an archive do nothing."""
-    with tarfile.open(archive, "r|gz") as members:
-        for member in members:
-            path = PurePosixPath(member.name.replace("\\", "/"))
-            if path.is_absolute() or ".." in path.parts:
-                raise tarfile.TarError(f"{member.name} points outside its folder")
-            # GitHub wraps the repository in one top folder.
-            wanted = re.fullmatch(pattern, "/".join(path.parts[1:]))
-            if wanted and member.isfile() and (content := members.extractfile(member)):
-                write_bytes(folder / wanted[1], content.read())

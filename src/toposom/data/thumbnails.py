@@ -2,8 +2,8 @@
 
 import io
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -14,7 +14,7 @@ from toposom.data.decoding import Color, read_image
 from toposom.data.image_set import ImageSet
 from toposom.utils.arrays import Array
 from toposom.utils.folders import cache_folder
-from toposom.utils.progress import progress
+from toposom.utils.progress import map_in_threads
 from toposom.utils.storage import atomic_write, value_digest
 
 SIZE = 56
@@ -39,9 +39,9 @@ def cached_thumbnails(images: ImageSet, rows: Array, size: int = SIZE) -> list[b
         stored = np.load(file)
         known = dict(zip(stored["rows"].tolist(), unpacked(stored["webp"]), strict=True))
     if new := sorted(set(rows.tolist()) - set(known)):
-        with ThreadPoolExecutor() as pool:
-            made = pool.map(lambda row: thumbnail(images.paths[row], images.background, size), new)
-            known |= zip(new, progress(made, "Thumbnails", "image", total=len(new)), strict=True)
+        shrink = partial(thumbnail, background=images.background, size=size)
+        made = map_in_threads(shrink, [images.paths[row] for row in new], "Thumbnails", "image")
+        known |= zip(new, made, strict=True)
         with suppress(PermissionError), atomic_write(path) as written:
             np.savez(written, rows=list(known), webp=packed(known.values()))
     return [known[row] for row in rows.tolist()]

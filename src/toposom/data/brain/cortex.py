@@ -7,12 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from toposom.data.catalog import CATALOG
 from toposom.data.contrasts import select
-from toposom.data.fetch import fetch
+from toposom.data.fetch import published_folder
 from toposom.errors import InputError, first_line
 from toposom.utils.arrays import Array
-from toposom.utils.folders import set_folder
 from toposom.utils.storage import file_state
 
 DOMAINS = {
@@ -47,7 +45,7 @@ def category_masks(labels: Mapping[str, Array]) -> dict[str, Array]:
 
 def read_hemispheres() -> tuple[Hemisphere, ...]:
     """Two for each subject of the Natural Scenes Dataset that the file holds."""
-    path = _file("voxel_metadata_OTC.csv")
+    path = published_folder("cortex") / "voxel_metadata_OTC.csv"
     return _hemispheres(path, file_state(path) if path.exists() else None)
 
 
@@ -77,7 +75,7 @@ def read_category_rdms(roi: str) -> dict[str, Array]:
     """By subject, 1 − r between the CATEGORIES in odd and in even runs, over cortical depths."""
     import h5py
 
-    path, count = _file("corrmats_r2_control.mat"), len(CATEGORIES)
+    path, count = published_folder("cortex") / "corrmats_r2_control.mat", len(CATEGORIES)
     try:
         with h5py.File(path) as file:
             stored = {
@@ -88,10 +86,6 @@ def read_category_rdms(roi: str) -> dict[str, Array]:
         raise _damaged(path, error) from error
     means = {name: r.reshape(count, 3, count, 3).mean((1, 3)) for name, r in stored.items()}
     return {name: (1 - (r + r.T) / 2) * (1 - np.eye(count)) for name, r in means.items()}
-
-
-def _file(name: str) -> Path:
-    return fetch(CATALOG["cortex"], set_folder("cortex")) / name
 
 
 def _damaged(path: Path, error: Exception) -> InputError:

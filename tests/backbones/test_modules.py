@@ -4,10 +4,13 @@ import copy
 import json
 import sys
 import threading
+from argparse import Namespace
 from collections import OrderedDict
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 import pytorch_lightning as pl
@@ -277,16 +280,20 @@ class Net(nn.Module):
 HELPERS = "def limited(x):\n    return x.clamp(max=1009)\n"
 
 
-@pytest.fixture
-def defined(monkeypatch):
-    """Defines the network as a notebook's cell does: there is no source to read."""
+@pytest.fixture(params=["notebook", "files"])
+def defined(request, monkeypatch, tmp_path_factory):
+    """Defines the network after an edit, in files or as a notebook does, with no source to read."""
 
     def define(old="", new=""):
-        monkeypatch.setitem(sys.modules, "lab_helpers", type(sys)("lab_helpers"))
-        exec(HELPERS.replace(old, new), vars(sys.modules["lab_helpers"]))
-        names = {"__name__": "notebook"}
-        exec(SOURCE.replace(old, new), names)
-        return names["Net"]
+        folder = tmp_path_factory.mktemp("code")
+        for name, text in (("lab_helpers", HELPERS), ("lab_net", SOURCE)):
+            module, source = ModuleType(name), text.replace(old, new)
+            if request.param == "files":
+                module.__file__ = str(folder / f"{name}.py")
+                Path(module.__file__).write_text(source)
+            monkeypatch.setitem(sys.modules, name, module)
+            exec(source, vars(module))
+        return module.Net
 
     return define
 
@@ -301,9 +308,35 @@ def test_any_edit_changes_the_code_digest(defined, edit):
     assert before.code_digest != after.code_digest
 
 
+@pytest.mark.parametrize(
+    "argument",
+    [
+        lambda limit: limit,
+        lambda limit: torch.tensor(limit),
+        lambda limit: {"limits": [limit]},
+        lambda limit: Namespace(limit=limit),
+        lambda limit: partial(torch.clamp, max=limit),
+        lambda limit: lambda x: x.clamp(max=limit),
+    ],
+    ids=["number", "tensor", "dict", "namespace", "partial", "closure"],
+)
+def test_an_argument_that_the_responses_do_not_show_changes_the_code_digest(argument):
+    def digest(limit):
+        network = nn.Sequential(nn.Conv2d(3, 4, 3))
+        network.setting = argument(limit)
+        network.load_state_dict(weights)
+        return Backbone.of(network, image_size=16).code_digest
+
+    weights = nn.Sequential(nn.Conv2d(3, 4, 3)).state_dict()
+    assert digest(1000) == digest(1000) != digest(2000)
+
+
 def test_comments_and_counters_do_not(defined):
-    kinds = [defined()] * 2 + [defined("class Net", "# Mine.\n\nclass Net")]
-    assert len({build_backbone(SPEC, module=kind).code_digest for kind in kinds}) == 1
+    def digest(kind):
+        return build_backbone(SPEC, module=kind).code_digest
+
+    kind = defined()
+    assert digest(kind) == digest(kind) == digest(defined("class Net", "# Mine.\n\nclass Net"))
     assert build_backbone(backbone_spec("pixels")).code_digest is None
 
 

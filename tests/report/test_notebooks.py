@@ -21,7 +21,7 @@ import toposom
 from toposom.cli import main
 from toposom.data import thumbnails
 from toposom.plots import canvas, style
-from toposom.report.figures import draw_figures, standard_plots
+from toposom.report.figures import draw_figures
 from toposom.report.headline import headline
 from toposom.report.pages import embedded
 from toposom.report.tables import summary

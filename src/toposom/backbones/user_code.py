@@ -1,19 +1,22 @@
-"""A digest of what a user's module computes, so that an edit never meets stale features.
+"""A digest of what a user's module computes, so that an edited module never gets stale features.
 
-It joins two views, each of which sees what the other cannot: the code and settings that the module
-reaches in the user's own files, and every layer's response to fixed images.
+It has three parts, since each misses something that another sees:
+
+- Every layer's response to fixed images. It misses a branch that those images do not take.
+- The source of the user's own files. It misses the arguments that the module was made with.
+- The module's attributes, and the constants that its functions read.
 """
 
-import dis
-import hashlib
 import inspect
 import site
 import sys
 import sysconfig
-from collections.abc import Iterator
+from argparse import Namespace
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from pathlib import PurePath
-from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType, ModuleType
+from types import FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -21,23 +24,31 @@ import torch
 from torch import nn
 
 from toposom.backbones.layers import run_listening
-from toposom.utils.storage import value_digest
+from toposom.backbones.versions import imported_by
+from toposom.utils.arrays import as_array
+from toposom.utils.source_digest import source_digest
+from toposom.utils.storage import array_digest, value_digest
 
 _LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
-_PLAIN = (bool, int, float, complex, str, bytes, type(None))
-_BOOKKEEPING = set(vars(nn.Module())) - {"_modules", "_forward_hooks", "_forward_pre_hooks"}
+_PLAIN = (bool, int, float, complex, str, bytes, type(None), np.generic)
+_HOOKS = ("_forward_hooks", "_forward_pre_hooks")
+_BOOKKEEPING = set(vars(nn.Module())) - {"_modules"}
 
 
 def code_digest(network: nn.Module, images: torch.Tensor) -> str:
     """Of a float32 `network` on the CPU, and (n, 3, size, size) float64 `images`."""
-    code = list(_described(network, {}))
+    values = _values_in(network)
+    before = {place: _as_text(value) for place, value in values.items()}
     try:
         # In float64 and rounded, the responses are alike on any machine.
         responses = _responses(network.double(), images)
     except RuntimeError:  # The module insists on float32.
         responses = _responses(network.float(), images.float())
     network.float()
-    return value_digest([code, responses])
+    # A value that changes when the network runs, such as a count of its calls, is not a setting.
+    after = {place: _as_text(value) for place, value in _values_in(network).items()}
+    settings = {place: text for place, text in before.items() if after.get(place) == text}
+    return value_digest([responses, _source_digests(values.values()), settings])
 
 
 @torch.no_grad()
@@ -58,106 +69,87 @@ def _responses(network: nn.Module, images: torch.Tensor) -> list[str]:
     return found
 
 
-def _described(value: Any, seen: dict[int, tuple[int, Any]]) -> Iterator[str]:
-    """`value` and all of the user's that it reaches, as text without addresses or line numbers."""
-    if isinstance(value, (*_PLAIN, np.generic)):
-        yield repr(value)
-    elif isinstance(value, set | frozenset):
-        yield from sorted(repr(each) for each in value if isinstance(each, _PLAIN))
-    elif isinstance(value, torch.Tensor | np.ndarray):
-        array = value.detach().cpu().double().numpy() if torch.is_tensor(value) else value
-        yield hashlib.sha256(array.tobytes()).hexdigest() if array.dtype != object else "objects"
-    elif id(value) in seen:
-        yield f"#{seen[id(value)][0]}"
-    else:
-        if not isinstance(value, tuple):  # Whether equal tuples are one object is chance.
-            seen[id(value)] = len(seen), value  # Kept alive, or its id could come again.
-        named = isinstance(value, type | FunctionType | BuiltinFunctionType)
-        yield value.__name__ if named else type(value).__name__
-        for part in _parts(value):
-            yield from _described(part, seen)
+def _source_digests(values: Iterable[object]) -> list[str]:
+    """Of the user's files that define these values, and of the user's files that those import."""
+    code = [v for v in values if isinstance(v, type | FunctionType) and _is_users(v.__module__)]
+    waiting, names = {definition.__module__ for definition in code}, set()
+    while waiting:
+        if (name := waiting.pop()) in sys.modules and _is_users(name):
+            names.add(name)
+            waiting |= imported_by(sys.modules[name]) - names
+    return sorted({source_digest(item) for item in (*code, *(sys.modules[n] for n in names))})
 
 
-def _parts(value: Any) -> list[Any]:
+def _values_in(network: nn.Module) -> dict[str, object]:
+    """The network and all that it holds, at any depth, each under the path that leads to it."""
+    found: dict[str, object] = {}
+    visited = set()
+
+    def visit(place: str, value: object) -> None:
+        found[place] = value
+        # Whether two equal tuples are one object is a matter of chance.
+        if id(value) not in visited or isinstance(value, tuple):
+            visited.add(id(value))
+            for name, member in _members(value).items():
+                visit(f"{place}/{name}", member)
+
+    visit("", network)
+    return found
+
+
+def _members(value: Any) -> dict[Any, object]:
+    """What a value holds directly. A library's classes and functions are not looked into."""
     if isinstance(value, nn.Module):
-        own = {k: v for k, v in vars(value).items() if k not in _BOOKKEEPING}
-        # Hooks are keyed by a count that runs through the whole process.
-        hooks = [[*own.pop(key).values()] for key in ("_forward_hooks", "_forward_pre_hooks")]
-        return [type(value), own, hooks]
-    if isinstance(value, dict):
-        return [*value.items()]
-    if isinstance(value, list | tuple):
-        return [*value]
-    if isinstance(value, MethodType | staticmethod | classmethod):
-        return [value.__func__]
-    if isinstance(value, property):
-        return [value.fget]
+        own = {name: item for name, item in vars(value).items() if name not in _BOOKKEEPING}
+        # The keys of hooks come from a count that runs through the whole process.
+        hooks = {name: list(vars(value)[name].values()) for name in _HOOKS}
+        return own | hooks | {"class": type(value)}
+    if isinstance(value, dict | list | tuple):
+        return dict(enumerate(value.items() if isinstance(value, dict) else value))
     if isinstance(value, partial):
-        return [value.func, value.args, value.keywords]
-    if isinstance(value, CodeType):
-        return [value.co_code, value.co_names, value.co_consts]
-    if isinstance(value, FunctionType) and not _is_installed(value.__code__.co_filename):
-        return _function_parts(value)
-    if isinstance(value, type):
-        return _class_parts(value) if _is_users(value.__module__) else []
-    if _is_users(type(value).__module__):
-        return [type(value), getattr(value, "__dict__", None)]
-    # A library's decorator around the user's function.
-    return [getattr(value, "__dict__", {}).get("__wrapped__")]
+        return {"function": value.func, "arguments": value.args, "keywords": value.keywords}
+    if isinstance(value, MethodType | staticmethod | classmethod | property):
+        return {"function": value.fget if isinstance(value, property) else value.__func__}
+    if isinstance(value, type | FunctionType):
+        shared = _shared_values(value) if _is_users(value.__module__) else {}
+        # A shared list or dict may be a log that grows.
+        return {k: v for k, v in shared.items() if not isinstance(v, list | dict | set)}
+    attributes = getattr(value, "__dict__", {})
+    if isinstance(value, Namespace | SimpleNamespace) or _is_users(type(value).__module__):
+        return attributes | {"class": type(value)}
+    # A library's decorator, such as `functools.cache`, may hold the user's function.
+    return {"function": attributes["__wrapped__"]} if "__wrapped__" in attributes else {}
 
 
-def _function_parts(function: FunctionType) -> list[Any]:
-    codes = list(_nested(function.__code__))
-    changing = _assigned(codes)
-    names = sorted({name for code in codes for name in code.co_names} - changing)
-    reached = [function.__globals__[name] for name in names if name in function.__globals__]
-    for each in reached:  # It grows, as `helpers.scale` leads into the file `helpers`.
-        if isinstance(each, ModuleType) and _is_users(each.__name__):
-            inside = (vars(each)[name] for name in names if name in vars(each))
-            reached += [new for new in inside if not any(new is old for old in reached)]
-    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-    fixed = (cell for name, cell in cells.items() if name not in changing)
-    reached += [cell.cell_contents for cell in fixed if cell != CellType()]
-    defaults = [function.__defaults__, function.__kwdefaults__]
-    return [function.__code__, *defaults, *filter(_is_constant, reached)]
+def _shared_values(code: type | FunctionType) -> dict[str, object]:
+    """A class's bases, methods and constants, or what a function reads from outside itself."""
+    if isinstance(code, type):
+        own = {name: v for name, v in vars(code).items() if callable(v) or name[:2] != "__"}
+        return own | {"bases": code.__bases__}
+    with suppress(ValueError, TypeError):  # A variable has no value yet, or the code is not Python.
+        read = inspect.getclosurevars(inspect.unwrap(code))
+        return {**read.globals, **read.nonlocals}
+    return {}
 
 
-def _class_parts(kind: type) -> list[Any]:
-    methods = (inspect.unwrap(each) for each in vars(kind).values() if inspect.isfunction(each))
-    changing = _assigned([method.__code__ for method in methods if inspect.isfunction(method)])
-    members = [
-        (name, each)
-        for name, each in vars(kind).items()
-        if name not in changing and _is_constant(each) and (callable(each) or name[:2] != "__")
-    ]
-    return [*kind.__bases__, *members]
+def _as_text(value: Any) -> str:
+    """Text that is the same in every process, so it holds no address of an object."""
+    if isinstance(value, _PLAIN):
+        return repr(value)
+    if isinstance(value, set | frozenset):
+        return str(sorted(map(_as_text, value)))
+    if isinstance(value, torch.Tensor | np.ndarray) and value.dtype != object:
+        return array_digest([as_array(value)])
+    is_named = inspect.isroutine(value) or isinstance(value, type | ModuleType)
+    return getattr(value, "__name__", "") if is_named else type(value).__name__
 
 
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested(constant)
-
-
-def _assigned(codes: list[CodeType]) -> set[str]:
-    """The names that the code itself changes, such as a count of its calls."""
-    steps = (step for code in codes for step in dis.get_instructions(code))
-    return {s.argval for s in steps if s.opname in ("STORE_GLOBAL", "STORE_ATTR", "STORE_DEREF")}
-
-
-def _is_constant(value: object) -> bool:
-    """A shared list or dict may be a log that grows. If it is a setting, the responses show it."""
-    return not isinstance(value, list | dict | set | ModuleType)
-
-
-def _is_users(module_name: str) -> bool:
-    """A notebook's code has no file, and counts as hers."""
-    package = module_name.split(".")[0]
-    file = getattr(sys.modules.get(package), "__file__", None)
-    return not (_is_installed(file) if file else package in sys.stdlib_module_names)
-
-
-def _is_installed(file: str) -> bool:
-    """Packages of another environment count too, as when a cluster puts them on PYTHONPATH."""
-    return file.startswith(_LIBRARIES) or "site-packages" in PurePath(file).parts
+def _is_users(module_name: str | None) -> bool:
+    """Whether a module is neither Python's nor an installed package's. A notebook is the user's."""
+    package = str(module_name).partition(".")[0]
+    files = (getattr(sys.modules.get(str(name)), "__file__", "") for name in (package, module_name))
+    if not (file := next(filter(None, files), None)):
+        return package not in sys.stdlib_module_names
+    # A cluster may put another environment's packages on PYTHONPATH.
+    is_installed = file.startswith(_LIBRARIES) or "site-packages" in PurePath(file).parts
+    return not is_installed and package != "toposom"

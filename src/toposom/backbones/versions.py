@@ -18,12 +18,13 @@ def library_versions(network: nn.Module, target: str) -> dict[str, str]:
     homes.add(target.rpartition(".")[0])
     for home in list(homes):
         if home in sys.modules and not _is_standard(home) and not _version(_package(home)):
-            homes |= _imported_by(sys.modules[home])
+            homes |= imported_by(sys.modules[home])
     packages = sorted({_package(home) for home in homes if not _is_standard(home)})
     return {package: version for package in packages if (version := _version(package))}
 
 
-def _imported_by(file: ModuleType) -> set[str]:
+def imported_by(file: ModuleType) -> set[str]:
+    """The names of the modules from which a file has taken modules, classes or functions."""
     values = list(vars(file).values())
     modules = {value.__name__ for value in values if isinstance(value, ModuleType)}
     return modules | {str(v.__module__) for v in values if isinstance(v, type | FunctionType)}

@@ -8,7 +8,18 @@ from pathlib import Path
 
 
 class InputError(ValueError):
-    """A mistake in use. Commands print the message, with its remedy, and no traceback."""
+    """A mistake in the settings, files or arrays that toposom was given.
+
+    Its message says how to put the mistake right. Commands print it without a traceback.
+
+    Example:
+        >>> import toposom
+        >>> try:
+        ...     toposom.Sheet.at([[0, 0], [0, 0]])
+        ... except toposom.InputError as error:
+        ...     print(error)
+        A sheet needs units at two or more different positions.
+    """
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:

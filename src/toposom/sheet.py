@@ -44,10 +44,18 @@ class Sheet:
     Measures see only the live units, in order. `shaped` puts their values back in place.
     A sheet may have several `parts`, and no unit has a neighbor in another part.
 
-    Attributes:
+    Make one with `Sheet.grid` or `Sheet.at`.
+
+    Args:
         positions: (all units, 2). Figures run the first column down and the second across.
         live: (all units,), false for a unit that never responds.
         shape: (rows, cols), if the units fill a grid row by row.
+
+    Example:
+        >>> import toposom
+        >>> sheet = toposom.Sheet.at([[0, 0], [0, 0.5], [0.5, 0], [0.5, 0.5]])
+        >>> sheet.units, sheet.shape, sheet.spacing
+        (4, (2, 2), 0.5)
     """
 
     positions: Array
@@ -56,22 +64,43 @@ class Sheet:
 
     @classmethod
     def grid(cls, rows: int, cols: int) -> "Sheet":
-        """Units numbered row by row, 1 apart."""
+        """Make a sheet whose units fill a square grid.
+
+        Args:
+            rows: The number of rows.
+            cols: The number of columns.
+
+        Returns:
+            A sheet whose units are 1 apart, and numbered row by row.
+        """
         positions = np.indices((rows, cols), dtype=float).reshape(2, -1).T
         return cls(positions, np.ones(rows * cols, dtype=bool), (rows, cols))
 
     @classmethod
     def at(cls, positions: Any) -> "Sheet":
-        """A sheet of units at (units, 2) `positions`, which may be irregular or coincide.
+        """Make a sheet whose units lie anywhere in a plane.
 
         A unit without a finite position is refused, and so is one far outside the sheet.
+
+        Args:
+            positions: (units, 2), in any unit of length. They may be irregular or coincide.
+
+        Returns:
+            A sheet in which all units are live. It has a `shape` if they fill a grid row by row.
         """
         sheet = cls.unchecked(positions)
         return sheet.keeping(sheet.live)
 
     @classmethod
     def unchecked(cls, positions: Any) -> "Sheet":
-        """As `at`, for use before it is known which units are live. `keeping` checks them later."""
+        """Make a sheet as `at` does, before it is known which units are live.
+
+        Args:
+            positions: (units, 2). Only their shape and type are checked.
+
+        Returns:
+            A sheet on which to call `keeping`, which checks the positions of the live units.
+        """
         places = as_array(positions)
         if places.dtype.kind not in "fiu" or places.ndim != 2 or places.shape[1] != 2:
             raise InputError(
@@ -86,6 +115,9 @@ class Sheet:
 
         Args:
             live: (all units,), false for each unit to mask.
+
+        Returns:
+            A new sheet with the same positions.
         """
         if len(lost := np.flatnonzero(live & ~np.isfinite(self.positions).all(1))):
             raise InputError(
@@ -128,6 +160,9 @@ class Sheet:
             score: Called as `score(*maps, sheet)`, with one part's share of each map and that
                 part's sheet. It gives a number or an array. A part whose score is NaN is left out.
             maps: Each is (..., units).
+
+        Returns:
+            The mean score, in the shape that `score` gives.
         """
         if len(self.parts) == 1:
             return np.asarray(score(*maps, self))
@@ -138,7 +173,14 @@ class Sheet:
         return np.nansum(scores, axis=0) / np.where(defined, defined, np.nan)
 
     def shuffled_units(self, random: np.random.Generator) -> Array:
-        """(units,): a random order of the units, in which each stays within its own part."""
+        """Shuffle the units for a permutation test.
+
+        Args:
+            random: The generator to draw from.
+
+        Returns:
+            (units,) numbers of units, in which each stays within its own part.
+        """
         order = np.empty(self.units, dtype=int)
         for part in self.parts:
             order[part.units] = random.permutation(part.units)
@@ -184,7 +226,14 @@ class Sheet:
         return group_means(self.coordinates, self.sites)
 
     def windows(self, radius: float) -> list[Array]:
-        """For each site, the units of its part within `radius` spacings of it."""
+        """Find the units around each site, as for a searchlight.
+
+        Args:
+            radius: In spacings.
+
+        Returns:
+            For each site, the numbers of the units of its part that lie within `radius`.
+        """
         if len(self.parts) > 1:
             return [part.units[near] for part in self.parts for near in part.sheet.windows(radius)]
         tree = KDTree(self.coordinates)
@@ -192,13 +241,27 @@ class Sheet:
         return [np.array(units, dtype=int) for units in near]
 
     def neighbor_sums(self, values: Array) -> Array:
-        """(units,): for each unit, the sum of (units,) `values` over its neighbors."""
+        """Sum a map over the neighbors of each unit.
+
+        Args:
+            values: (units,).
+
+        Returns:
+            (units,) sums, each without the unit's own value.
+        """
         sites, links = self.sites, self._links
         totals = np.bincount(sites, values)
         return (totals + links @ totals)[sites] - values
 
     def regions(self, chosen: Array) -> list[Array]:
-        """The connected groups among the (units,) mask, as unit numbers, the largest first."""
+        """Divide some of the units into groups of neighbors.
+
+        Args:
+            chosen: (units,), true for each unit to include.
+
+        Returns:
+            The numbers of the units in each connected group, the largest group first.
+        """
         sites, links = self.sites, self._links
         units = np.flatnonzero(chosen)
         if not len(units):
@@ -211,7 +274,14 @@ class Sheet:
         )
 
     def cells(self, most: int) -> Array:
-        """(units,): each unit's cell, of at most `most` compact ones that cover the sheet."""
+        """Cover the sheet with compact cells.
+
+        Args:
+            most: The largest number of cells.
+
+        Returns:
+            (units,), the number of each unit's cell.
+        """
         if self.units <= most:
             return np.arange(self.units)
         cell, nearest = np.zeros(self.units, dtype=int), np.full(self.units, np.inf)
@@ -223,9 +293,14 @@ class Sheet:
         return np.unique(cell, return_inverse=True)[1]
 
     def shaped(self, values: Array) -> Array:
-        """From (..., units) to (..., rows, cols) or (..., all units), as a run stores maps.
+        """Put the values of the live units in their places, as a run stores maps.
 
-        Dead units get NaN, −1, false or empty text.
+        Args:
+            values: (..., units).
+
+        Returns:
+            (..., rows, cols) for a grid, and otherwise (..., all units). Dead units get NaN, −1,
+            false or empty text.
         """
         if not self.live.all():
             blank = {"f": np.nan, "i": -1, "b": False, "U": ""}[values.dtype.kind]
@@ -235,7 +310,14 @@ class Sheet:
         return values.reshape(*values.shape[:-1], *(self.shape or values.shape[-1:]))
 
     def flat(self, maps: Array) -> Array:
-        """Undo `shaped`."""
+        """Undo `shaped`.
+
+        Args:
+            maps: (..., rows, cols) for a grid, and otherwise (..., all units).
+
+        Returns:
+            (..., units), the values of the live units.
+        """
         return (maps.reshape(*maps.shape[:-2], -1) if self.shape else maps)[..., self.live]
 
     @property

@@ -52,14 +52,30 @@ class _AllRead(Exception):
 class Backbone(nn.Module):
     """A network with its preprocessing. Make one with `Backbone.of` or `build_backbone`.
 
-    Attributes:
+    Args:
+        spec: The settings that identify the network and its weights.
+        network: It is frozen in place.
+        preprocessing: How images are resized and normalized for it.
+        classifier: The submodule whose input is the layer `penultimate`, if that is known.
         origin: Where the weights are from, as a phrase.
+
+    Attributes:
         digest: Of the weights.
         tuned_from: The digest before fine-tuning, if they come of that.
         code_digest: Of what a user's module computes; None for a library's network.
         library_versions: Of the packages behind a user's module; empty for a library's network.
         layers: By name, in the order in which they finish.
         aliases: Further names of layers.
+
+    Example:
+        >>> import torch
+        >>> import toposom
+        >>> network = torch.nn.Sequential(torch.nn.Conv2d(3, 8, 5, stride=4), torch.nn.ReLU())
+        >>> backbone = toposom.Backbone.of(network, image_size=32)
+        >>> taps = [backbone.tap("1"), backbone.tap("1", pool="grid")]
+        >>> means, grids = backbone(torch.rand(4, 3, 32, 32), taps)
+        >>> means.shape, grids.shape
+        (torch.Size([4, 8]), torch.Size([4, 8, 7, 7]))
     """
 
     mean: torch.Tensor
@@ -119,6 +135,9 @@ class Backbone(nn.Module):
             weights_prefix: Which copy of the network to take, if the file holds several.
             preprocessing: Any of `mean`, `std`, `resize`, `squash` and `interpolation`.
                 The defaults are ImageNet's, or a timm model's own.
+
+        Returns:
+            The backbone, in float32 on the CPU.
         """
         from toposom.backbones.factory import build_backbone  # It imports this file.
 
@@ -127,11 +146,25 @@ class Backbone(nn.Module):
         return build_backbone(parsed(BackboneSpec, settings | given), module=module)
 
     def train(self, mode: bool = True) -> "Backbone":
-        """Frozen: dropout and batch statistics stay off inside a model that is being trained."""
+        """Stay in evaluation mode, even inside a model that is being trained.
+
+        Args:
+            mode: Ignored, so that dropout stays off and batch statistics stay fixed.
+
+        Returns:
+            This backbone.
+        """
         return super().train(False)
 
     def layer(self, name: str) -> Layer:
-        """The layer of this name or alias."""
+        """Look up one of the `layers`.
+
+        Args:
+            name: Its name or alias.
+
+        Returns:
+            The layer, with its `name` and the `shape` of its output for one image.
+        """
         if (found := self.layers.get(self.aliases.get(name, name))) is not None:
             return found
         if name == PENULTIMATE and name not in self.aliases:
@@ -150,6 +183,9 @@ class Backbone(nn.Module):
         Args:
             name: A layer's name or alias.
             pool: `mean`, `max`, `cls` or `flatten` for a vector; `grid` to keep the locations.
+
+        Returns:
+            What to call the backbone with. Its `shape` is that of one image's features.
         """
         layer = self.layer(name)
         layer.pooled_shape(pool)
@@ -164,16 +200,23 @@ class Backbone(nn.Module):
         )
 
     def default_spatial_layers(self) -> list[str]:
-        """At each grid size, the last layer whose locations follow the image. In depth order."""
+        """The layers that spatial RSA reads unless others are chosen.
+
+        Returns:
+            For each grid size, the name of the last layer whose locations follow the image. They
+            are in order of depth.
+        """
         layers = (layer for name, layer in self.layers.items() if name != PENULTIMATE)
         located = self._located(layer for layer in layers if 1 < layer.side <= MAX_DEFAULT_GRID)
         last = {layer.side: layer for layer in located}
         return [layer.name for layer in located if last[layer.side] is layer]
 
     def blocks(self) -> dict[str, float]:
-        """The names of the network's blocks, and then `penultimate`, with their relative depths.
+        """The steps in which the network is built. Each can be pooled by `mean`.
 
-        The k-th of n has depth k/n. Each can be pooled by `mean`.
+        Returns:
+            The name of each block, and then `penultimate`, with its relative depth. The k-th of n
+            has depth k/n.
         """
         last = self.layer(PENULTIMATE)
         names = [name for n in range(1, 8) if (name := f"relu{n}") in self.aliases]
@@ -189,7 +232,15 @@ class Backbone(nn.Module):
         return {name: number / len(names) for number, name in enumerate(names, start=1)}
 
     def depth(self, layer: Layer) -> float | None:
-        """Any layer's relative depth: that of the last block that has finished with it."""
+        """The relative depth of any layer, whether or not it ends a block.
+
+        Args:
+            layer: One of the `layers`.
+
+        Returns:
+            The depth of the last block that has finished by this layer, from 0 to 1. None if the
+            network has no layer `penultimate`.
+        """
         if layer.name == PENULTIMATE:
             return 1.0
         if PENULTIMATE not in {*self.layers, *self.aliases}:
@@ -203,11 +254,29 @@ class Backbone(nn.Module):
     def forward(
         self, images: torch.Tensor, taps: Sequence[Tap], normalize: bool = True
     ) -> list[torch.Tensor]:
-        """(n, *tap.shape) for each tap, from one pass over (n, 3, size, size) RGB in 0..1."""
+        """Read several layers in one pass.
+
+        Args:
+            images: (n, 3, size, size) RGB values from 0 to 1.
+            taps: The layers to read, each made by `tap`.
+            normalize: False if the images are to reach the network as they are.
+
+        Returns:
+            The (n, *tap.shape) features of each tap.
+        """
         return self._read(images, taps, normalize, lambda features: features)
 
     def probe(self, images: torch.Tensor, taps: Sequence[Tap], keep: Callable[..., Any]) -> Any:
-        """`keep` of each tap's features for made-up images, whatever the caller's settings."""
+        """Read layers reproducibly: in exact float32, with a fixed seed and without gradients.
+
+        Args:
+            images: (n, 3, size, size) RGB values from 0 to 1.
+            taps: The layers to read.
+            keep: Reduces one tap's features at once, so that they need not all stay in memory.
+
+        Returns:
+            A list with the result of `keep` for each tap.
+        """
         with torch.no_grad(), exact_float32(), torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)
             return self._read(images.to(self.mean), taps, True, keep)

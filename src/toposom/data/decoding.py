@@ -52,7 +52,22 @@ _QUIET = _Quiet()
 
 
 def read_image(path: str | Path, background: Color = WHITE) -> Image.Image:
-    """The file as an upright RGB image, with any transparency laid over `background`."""
+    """Read an image file as a viewer shows it, and as a run does.
+
+    Args:
+        path: A JPEG, PNG, TIFF, BMP, GIF, WebP, PPM, JPEG 2000 or AVIF file with one frame.
+        background: The red, green and blue, from 0 to 255, that show through any transparency.
+
+    Returns:
+        An upright RGB image of Pillow's, with 8 bits for each color.
+
+    Example:
+        >>> from PIL import Image
+        >>> import toposom
+        >>> Image.new("RGBA", (4, 4)).save("transparent.png")
+        >>> toposom.read_image("transparent.png", background=(128, 128, 128)).getpixel((0, 0))
+        (128, 128, 128)
+    """
     try:
         with _QUIET, Image.open(path, formats=FORMATS) as image:
             _check_header(image)

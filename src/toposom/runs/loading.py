@@ -31,6 +31,16 @@ def load(
     Returns:
         Backbone and map, from (n, 3, h, w) images in 0..1 to (n, rows, cols) responses. If the
         map was fitted to features alone, its Codebook, which takes (n, features).
+
+    Example:
+        After `python train.py hydra.run.dir=runs/first`:
+
+        >>> import torch
+        >>> import toposom
+        >>> model = toposom.load("runs/first")
+        >>> responses = model(torch.rand(2, 3, 224, 224))
+        >>> responses.shape == (2, *model.codebook.grid.shape)
+        True
     """
     saved = read_checkpoint(path, readout)
     if saved.backbone is None:

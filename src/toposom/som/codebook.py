@@ -21,16 +21,27 @@ mean. Further out, as when the training features have an outlier, it takes float
 
 
 class Codebook(nn.Module):
-    """A fitted map. Its methods take (images, features) as a tensor or a NumPy array.
+    """A fitted map, as `fit_map` returns it. Call it with features to get the units' responses.
 
-    Attributes:
-        weight: (units, features), row by row over the grid.
-        mean: (features,), of the training images.
+    The arguments are kept as attributes of the same names.
+
+    Args:
+        grid: Where the units lie. Its `shape` is (rows, cols).
+        weight: (units, features), each unit's tuning, row by row over the grid.
+        mean: (features,), the mean of the training images.
+        readout: How a unit w responds to features x. `centered` is x·(w − mean), `dot` is x·w,
+            and `cosine` is their cosine.
         scale: (features,) factors by which the map multiplies the features that it is given, or
             None. `weight` and `mean` are in the scaled features.
         scaling: The setting that those factors came from.
-        grid: Its `shape` is (rows, cols).
-        readout: `centered` is x·(w − mean), `dot` is x·w, and `cosine` their cosine.
+
+    Example:
+        >>> import numpy as np
+        >>> import toposom
+        >>> features = np.random.default_rng(0).normal(size=(200, 16))
+        >>> codebook = toposom.fit_map(features, shape=(4, 5))
+        >>> codebook.winners(codebook.weight[[0, 7]]).tolist()  # Each unit is nearest to itself.
+        [0, 7]
     """
 
     mean: torch.Tensor
@@ -54,7 +65,15 @@ class Codebook(nn.Module):
         self.register_buffer("scale", scale)
 
     def forward(self, features: Values, readout: str | None = None) -> Any:
-        """(images, rows, cols) responses: differentiable for a tensor, and NumPy for NumPy."""
+        """The response of each unit to each image.
+
+        Args:
+            features: (images, features), as a tensor or a NumPy array.
+            readout: `centered`, `dot` or `cosine`, in place of the codebook's own.
+
+        Returns:
+            (images, rows, cols). A tensor gives a differentiable tensor, and NumPy gives NumPy.
+        """
         if not isinstance(features, torch.Tensor):
             with torch.no_grad():
                 return as_array(self(as_tensor(features).to(self.weight), readout))
@@ -68,31 +87,73 @@ class Codebook(nn.Module):
         return (features @ tuning.T).unflatten(-1, self.grid.shape)
 
     def scaled(self, features: torch.Tensor) -> torch.Tensor:
-        """(..., features) as the map sees them, and so comparable with its `weight`."""
+        """Multiply features by `scale`, so that they can be compared with `weight`.
+
+        Args:
+            features: A tensor of (..., features).
+
+        Returns:
+            A tensor of the same shape.
+        """
         return features if self.scale is None else features * self.scale.to(features.device)
 
     @exact_float32()
     def winners(self, features: Values) -> Array:
-        """(images,): each one's best-matching unit. `divmod(unit, cols)` is its row and column."""
+        """Find the unit that is nearest to each image, its best-matching unit.
+
+        Args:
+            features: (images, features), as a tensor or a NumPy array.
+
+        Returns:
+            (images,) numbers of units. `divmod(unit, cols)` is a unit's row and column.
+        """
         weight, images = self._precise_weight(), self.checked(features)
         return as_array(best_units(weight, images, self.mean, scale=self.scale))[:, 0]
 
     def quantization_error(self, features: Values) -> float:
-        """The mean Euclidean distance from an image to its best-matching unit."""
+        """How closely the units cover the images. Lower is better.
+
+        Args:
+            features: (images, features), as a tensor or a NumPy array.
+
+        Returns:
+            The mean Euclidean distance from an image to its best-matching unit.
+        """
         return self.quality(features).quantization_error
 
     def topographic_error(self, features: Values) -> float:
-        """The share of images whose two best units are not neighbors, diagonals included."""
+        """How often similar units lie apart on the grid. Lower is better.
+
+        Args:
+            features: (images, features), as a tensor or a NumPy array.
+
+        Returns:
+            The share of images whose two best units are not neighbors, diagonals included.
+        """
         return self.quality(features).topographic_error
 
     @exact_float32()
     def quality(self, features: Values) -> Quality:
-        """Both errors at once."""
+        """Both errors, in the time that one takes.
+
+        Args:
+            features: (images, features), as a tensor or a NumPy array.
+
+        Returns:
+            An object with `quantization_error` and `topographic_error`.
+        """
         weight, images = self._precise_weight(), self.checked(features)
         return quality_of(self.grid, weight, images, self.mean, scale=self.scale)
 
     def checked(self, features: Values) -> torch.Tensor:
-        """The features as a tensor, unless their width is wrong or they are not finite."""
+        """Refuse features that have the wrong width or are not finite.
+
+        Args:
+            features: (images, features), as a tensor or a NumPy array.
+
+        Returns:
+            The features as a tensor.
+        """
         rows = feature_rows(torch.atleast_2d(as_tensor(features)))
         self._require_width(rows)
         require_finite(rows)

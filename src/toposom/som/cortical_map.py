@@ -10,9 +10,15 @@ from toposom.som.codebook import Codebook
 
 
 class CorticalMap(nn.Module):
-    """Takes RGB images in 0..1, (n, 3, h, w), to (n, rows, cols) responses, differentiably.
+    """A network with a map on one of its layers, as `toposom.load` returns it.
 
     Images of another size are shown as stimuli are: padded to a square with white, and resized.
+
+    Args:
+        backbone: The frozen network.
+        tap: The layer that the map was fitted to.
+        codebook: The map.
+        normalize: Whether images are normalized with the backbone's mean and deviation.
     """
 
     def __init__(
@@ -23,10 +29,25 @@ class CorticalMap(nn.Module):
         self.normalize = normalize
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
+        """The map's response to images.
+
+        Args:
+            images: (n, 3, h, w) RGB values from 0 to 1.
+
+        Returns:
+            (n, rows, cols), differentiable with respect to the images.
+        """
         return self.codebook(self.features(images))
 
     def features(self, images: torch.Tensor) -> torch.Tensor:
-        """(n, features): what the codebook receives."""
+        """The backbone's features, which the codebook receives.
+
+        Args:
+            images: (n, 3, h, w) RGB values from 0 to 1.
+
+        Returns:
+            (n, features).
+        """
         if images.ndim != 4 or images.shape[1] != 3 or not images.is_floating_point():
             raise InputError(
                 f"Images must be floats in 0..1 of shape (n, 3, h, w), "

@@ -79,6 +79,7 @@ def fit_map(
         shape: (rows, cols). Without it, about `units` units take their shape from the data.
         rule: `batch`, `online`, `gradient`, or the control `random`.
         seed: For the samples and the order of the images.
+        units: About how many units the map has, if no `shape` is given.
         init_images: The size of the sample whose principal components start the map.
         readout: How the codebook responds to features: `centered`, `dot` or `cosine`.
         scale: `capped` turns down loud features, and `standard` gives each a standard deviation
@@ -89,6 +90,14 @@ def fit_map(
     Returns:
         The codebook. Call it for (images, rows, cols) responses; it also gives `winners`,
         `quantization_error` and `topographic_error`.
+
+    Example:
+        >>> import numpy as np
+        >>> import toposom
+        >>> features = np.random.default_rng(0).normal(size=(200, 16))
+        >>> codebook = toposom.fit_map(features, shape=(4, 5))
+        >>> codebook(features).shape
+        (200, 4, 5)
     """
     settings = fit_settings(shape, units, init_images, readout, seed, scale)
     chosen, data = make_rule(rule, **rule_settings), feature_rows(as_tensor(features))

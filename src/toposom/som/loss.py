@@ -47,6 +47,18 @@ class SOMLoss(nn.Module):
         shape: (rows, cols) of the new codebooks.
         sigma: The kernel's first width, in units. By default a quarter of the longer side.
         sigma_final: Its last. It falls geometrically.
+
+    Example:
+        >>> import torch
+        >>> import toposom
+        >>> network = torch.nn.Sequential(torch.nn.Conv2d(3, 8, 3), torch.nn.ReLU())
+        >>> som_loss = toposom.SOMLoss({"1": 8}, shape=(3, 3))
+        >>> optimizer = torch.optim.Adam([*network.parameters(), *som_loss.parameters()])
+        >>> output, loss = som_loss.run(network, torch.rand(16, 3, 8, 8), progress=0.0)
+        >>> loss.backward()
+        >>> optimizer.step()
+        >>> som_loss.codebooks["1"].grid.shape
+        (3, 3)
     """
 
     started: torch.Tensor
@@ -115,12 +127,29 @@ class SOMLoss(nn.Module):
         return result, self(features, progress)
 
     def forward(self, features: Mapping[str, torch.Tensor], progress: float) -> torch.Tensor:
-        """The loss of (n, channels) features, by layer."""
+        """Compute the loss of features that you have pooled yourself.
+
+        Args:
+            features: (n, channels) for each of this loss's layers.
+            progress: From 0 to 1 over the training. It sets σ.
+
+        Returns:
+            The sum of the layers' losses, as a scalar tensor.
+        """
         with torch.autocast(self.started.device.type, enabled=False), _float32_by_default():
             losses = [self._loss(name, features[name], progress) for name in self.layers]
         return torch.stack(losses).sum()
 
     def sigma(self, layer: str, progress: float) -> float:
+        """The width of the neighborhood kernel at one point of the training.
+
+        Args:
+            layer: The name of one of this loss's layers.
+            progress: From 0 to 1 over the training.
+
+        Returns:
+            σ, in units of the grid.
+        """
         if not 0 <= progress <= 1:
             raise InputError(f"progress goes from 0 to 1 over the training, and is {progress}.")
         last = self.settings.sigma_final

@@ -66,6 +66,7 @@ def read_rdms(
     A person's repeated scans stay apart, and `subject_names` tells whose each is.
 
     Args:
+        path: The file.
         key: The variable or sheet, where the file has several. A struct's field is `struct.field`.
         kind: `rdms` (square or condensed), `crossnobis` (the same, but they may be negative),
             or `patterns` (images × voxels), which become 1 − Pearson RDMs.
@@ -74,6 +75,17 @@ def read_rdms(
         condensed: Whether a condensed RDM runs along the `rows` of the upper triangle, as
             `squareform`'s does and as is assumed, or down its `columns`.
         where: Keep the RDMs with these descriptors, such as `{"roi": "IT"}` or `{"axis2": 1}`.
+
+    Returns:
+        An object whose `values` are (RDMs, images, images). Its `image_names` and `subject_names`
+        are None unless the file has them.
+
+    Example:
+        >>> import numpy as np
+        >>> import toposom
+        >>> np.save("it.npy", np.random.default_rng(0).normal(size=(3, 10, 50)))
+        >>> toposom.read_rdms("it.npy", kind="patterns").values.shape  # 3 people, 10 images
+        (3, 10, 10)
     """
     given = {"path": path, "key": key, "kind": kind, "condensed": condensed, "where": where}
     source, sizes = parsed(RdmSource, given), None if n_images is None else [n_images]

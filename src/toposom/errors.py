@@ -63,3 +63,12 @@ def reading(path: Path) -> Iterator[Path]:
         raise
     except Exception as error:  # A damaged file fails in many ways.
         raise InputError(f"Cannot read {path}: {explained(error)}") from error
+
+
+@contextmanager
+def concerning(subject: object) -> Iterator[None]:
+    """An InputError within it says first which file or set it is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{subject}: {error}") from error

@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 
 from toposom.data.decoding import Color, read_image
 from toposom.data.image_set import ImageSet
-from toposom.data.numbers import names_rows
+from toposom.data.numbers import is_identifier
 from toposom.errors import InputError, listed
 from toposom.utils.folders import cache_folder
 from toposom.utils.progress import map_in_threads
@@ -17,7 +17,9 @@ from toposom.utils.storage import value_digest, write_json
 
 def find_copies(images: ImageSet) -> dict[str, str]:
     """Each file that repeats an earlier one, with that one. Refused if their labels differ."""
-    columns = {name: cells for name, cells in images.labels.items() if not names_rows(name, cells)}
+    columns = {
+        name: cells for name, cells in images.labels.items() if not is_identifier(name, cells)
+    }
     first_with: dict[str, int] = {}
     copies, conflicts = {}, []
     for index, digest in enumerate(_pixel_digests(images)):

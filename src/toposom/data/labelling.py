@@ -11,7 +11,7 @@ from toposom.data.contrasts import label_column, make_categories, make_contrasts
 from toposom.data.image_set import ImageSet
 from toposom.data.manifest import Manifest, read_manifest
 from toposom.data.names import fold, path_parts
-from toposom.data.numbers import as_numbers, find_properties, mostly_occur_once, names_rows
+from toposom.data.numbers import as_numbers, find_properties, is_identifier, mostly_occur_once
 from toposom.data.spec import SetSpec
 from toposom.errors import InputError, listed
 from toposom.utils.arrays import Array
@@ -78,7 +78,7 @@ def _range_labels(ranges: Mapping[str, Sequence[int]], count: int) -> Array:
 def _default_categories(
     labels: Mapping[str, Array], continuous: Sequence[str], spec: SetSpec
 ) -> str | None:
-    columns = [c for c in labels if c not in continuous and not names_rows(c, labels[c])]
+    columns = [c for c in labels if c not in continuous and not is_identifier(c, labels[c])]
     if spec.contrasts or not columns:
         return None
     for column in ("label", "category"):

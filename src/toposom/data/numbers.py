@@ -74,7 +74,7 @@ def as_numbers(column: str, cells: Array) -> Array:
     return np.array([number_of.get(fold(cell), np.nan) for cell in cells], dtype=float)
 
 
-def names_rows(column: str, cells: Array) -> bool:
+def is_identifier(column: str, cells: Array) -> bool:
     """Whether a column only tells rows apart, as a counter or a second file name does."""
     return bool(_ROW_NAMES.fullmatch(column)) and len(set(cells)) == len(cells)
 

@@ -16,7 +16,7 @@ from toposom.data.image_set import ImageSet
 from toposom.data.labelling import read_labels, with_conditions
 from toposom.data.listing import list_images, natural_order
 from toposom.data.spec import SetSpec
-from toposom.errors import InputError, listed
+from toposom.errors import InputError, concerning, listed
 from toposom.utils.folders import set_folder
 
 
@@ -56,7 +56,7 @@ def _stimulus_set(
     name: str, spec: SetSpec, home: Path, files: list[str], on_disk: bool
 ) -> ImageSet:
     folder = home / spec.subfolder
-    try:
+    with concerning(f"Stimulus set {name}"):
         table = read_labels(folder, files, spec, on_disk)
         every = ImageSet(name, folder, tuple(table.files), table.labels, background=spec.background)
         copies = find_copies(every) if on_disk else {}
@@ -71,8 +71,6 @@ def _stimulus_set(
             has_files=on_disk,
         )
         images = with_conditions(distinct, spec)
-    except InputError as error:
-        raise InputError(f"Stimulus set {name}: {error}") from error
     brain = {}
     for roi, source in spec.brain.items():
         try:

@@ -99,7 +99,7 @@ def add_fallback_fonts(texts: Iterable[Text]) -> None:
         if not set(families) <= set(font_manager.fontManager.get_font_names()):
             # The font was installed after Matplotlib made its list of fonts. That list belongs to
             # the whole process, so this text is given the font's file instead.
-            text.get_fontproperties().set_file(_font_with_most(letters).fname)
+            text.get_fontproperties().set_file(os.fsdecode(_font_with_most(letters).fname))
 
 
 def unwritable(text: str) -> list[str]:

@@ -17,7 +17,7 @@ from toposom.data.brain.rows import Targets, join_rows
 from toposom.data.brain.subjects import scans_by_subject
 from toposom.data.listing import natural_order
 from toposom.data.names import fold
-from toposom.errors import InputError, require_choice
+from toposom.errors import InputError, concerning, require_choice
 from toposom.utils.arrays import Array
 from toposom.utils.schema import Text, parsed, schema
 
@@ -86,11 +86,9 @@ def load_roi(
         described += [with_parts({"file": name} | dict(each)) for each in own]
         phrases.append(how)
     values = np.concatenate(stacks)
-    try:
+    with concerning(pattern):
         kept = kept_rdms(values, described, spec)
         people = scans_by_subject([described[place] for place in kept], spec.subjects, spec.scans)
-    except InputError as error:
-        raise InputError(f"{pattern}: {error}") from None
     values = values[kept]
     means = np.stack([values[places].mean(0) for places in people.values()])
     names = [targets.names[row] for row in first]

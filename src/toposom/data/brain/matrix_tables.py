@@ -12,7 +12,7 @@ from toposom.data.brain.totals import data_rows
 from toposom.data.brain.variables import Lists
 from toposom.data.names import NAME_HINT
 from toposom.data.tables import read_sheets
-from toposom.errors import InputError, listed
+from toposom.errors import InputError, concerning, listed
 from toposom.utils.arrays import Array
 from toposom.utils.progress import log
 
@@ -46,11 +46,9 @@ def read_matrix(path: Path, sheet: str | None) -> tuple[Matrix, Lists, Lists]:
     # R writes no corner cell, which shifts the header one place to the left.
     if named_rows and header and not header[-1]:
         header = ["", *header[:-1]]
-    try:
+    with concerning(path):
         matrix = _without_totals(Matrix(values, first if named_rows else [], header[skip:]), path)
         _require_same_names(matrix)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     values, first, columns = matrix.values, matrix.rows, matrix.columns
     if columns and len(values) == len(values.T):
         if named_rows and sorted(first) == sorted(columns):

@@ -14,7 +14,7 @@ from toposom.data.brain.layouts import as_square, from_patterns
 from toposom.data.brain.rdm_files import Stored, read_stored
 from toposom.data.brain.variables import Lists
 from toposom.data.names import NAME_HINT
-from toposom.errors import InputError
+from toposom.errors import InputError, concerning
 from toposom.utils.arrays import Array
 from toposom.utils.schema import Text, parsed, schema
 
@@ -90,7 +90,7 @@ def read_rdms(
     given = {"path": path, "key": key, "kind": kind, "condensed": condensed, "where": where}
     source, sizes = parsed(RdmSource, given), None if n_images is None else [n_images]
     values, described, lists = read_file(Path(path).expanduser(), source, sizes, index)
-    try:
+    with concerning(path):
         parts = [descriptors.with_parts(each) for each in described]
         kept = kept_rdms(values, parts, source)
         descriptors.require_one_region(parts := [parts[place] for place in kept])
@@ -100,12 +100,10 @@ def read_rdms(
                 f"its RDMs differ in {descriptors.summary(parts, differing)}. "
                 "Keep one axis, with index or as in where={'axis2': 1}."
             )
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     owners = [name for name in described[0] if role(name) == "subject"]
     owners += [name for name in ("name", "names", "rows") if name in described[0]]
     subject_names = tuple(described[place][owners[0]] for place in kept) if owners else None
-    fitting = [name for name in lists if names_rows(name, lists[name], values.shape[1])]
+    fitting = [name for name in lists if may_be_row_names(name, lists[name], values.shape[1])]
     best = min(fitting, key=lambda name: not NAME_HINT.search(name), default="")
     return RDMs(values[kept], lists.get(best), subject_names)
 
@@ -120,7 +118,7 @@ def read_file(
     )
     condensed = "rows" if stored.from_rsatoolbox else source.condensed
     rdms, places = [], []
-    try:
+    with concerning(path):
         for outer, cell in cells:
             array = _as_numbers(cell, index)
             if source.kind == "patterns":
@@ -136,8 +134,6 @@ def read_file(
         if stored.from_rsatoolbox and source.key is not None:
             region = next((name for name in described[0] if role(name) == "roi"), "roi")
             kept = descriptors.selected(described, {region: [source.key]})
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     return np.stack(rdms)[kept], [described[place] for place in kept], stored.lists
 
 
@@ -164,7 +160,7 @@ def kept_rdms(values: Array, described: Sequence[Described], source: RdmSource) 
     return kept
 
 
-def names_rows(name: str, items: Sequence[str], rows: int) -> bool:
+def may_be_row_names(name: str, items: Sequence[str], rows: int) -> bool:
     """Whether a list looks like names, one a row. One that repeats itself holds categories."""
     if role(name) or not len(set(items)) == len(items) == rows:
         return False

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from toposom.data.brain.rdms import names_rows
+from toposom.data.brain.rdms import may_be_row_names
 from toposom.data.brain.variables import Lists
 from toposom.data.names import fold, match_files
 from toposom.errors import InputError, listed, require_choice
@@ -82,7 +82,7 @@ def _fitting(
         are_numbers = all(map(str.isdigit, items))
         if 2 * len(items) <= rows or (are_numbers and len(set(items)) != rows):
             continue
-        is_hinted = names_rows(name, items, rows)
+        is_hinted = may_be_row_names(name, items, rows)
         counts = are_numbers and [int(item) - int(items[0]) for item in items] == [*range(rows)]
         counts = counts and int(items[0]) <= 1
         try:

@@ -19,8 +19,8 @@ GRAY = "0.88"
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
-    """One place along a chart."""
+class ModelAndPeople:
+    """One measure on a chart: a dot for each person, beside the model's value."""
 
     name: str
     people: np.ndarray
@@ -32,8 +32,8 @@ def regions_and_scores(
     model: np.ndarray,
     people: Mapping[str, np.ndarray],
     names: Sequence[str],
-    separations: Sequence[Comparison],
-    geometry: Sequence[Comparison],
+    separations: Sequence[ModelAndPeople],
+    geometry: Sequence[ModelAndPeople],
     into: Target = None,
 ) -> Figure:
     """`model` and `people` are (regions, rows, cols), masked where there is no tissue."""
@@ -64,7 +64,9 @@ def _striped(regions: np.ndarray, colors: Sequence[str]) -> np.ndarray:
     return picture
 
 
-def _compare(panel: Axes, places: Sequence[Comparison], title: str, label: str, dots: str) -> None:
+def _compare(
+    panel: Axes, places: Sequence[ModelAndPeople], title: str, label: str, dots: str
+) -> None:
     for x, each in enumerate(places):
         spread = x - 0.1 + np.linspace(-0.08, 0.08, len(each.people))
         panel.plot(spread, each.people, "o", color="0.6", ms=3)

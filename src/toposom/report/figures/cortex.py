@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from toposom.plots.canvas import Plot
-from toposom.plots.cortex import Comparison, regions_and_scores
+from toposom.plots.cortex import ModelAndPeople, regions_and_scores
 from toposom.report.figures.sheets import pictured
 from toposom.results import Results, Topic
 from toposom.utils.arrays import Array
@@ -26,7 +26,7 @@ def cortex(results: Results) -> Iterator[Plot]:
         }
         found = np.vstack([stored("separations"), stored("separations_interval")])
         pairs = (f"{a},\n{b}" for a, b in combinations(names, 2))
-        separations = list(map(Comparison, pairs, stored("human_separations").T, found.T))
+        separations = list(map(ModelAndPeople, pairs, stored("human_separations").T, found.T))
         geometry = results.row(topic, "geometry_rho")
         assert geometry is not None
         yield Plot(
@@ -52,11 +52,11 @@ def _projected(voxels: Array, regions: Array) -> Array:
     return np.ma.masked_array(2 * inside >= every, [every == 0] * len(regions))
 
 
-def _rhos(results: Results, topic: Topic) -> list[Comparison]:
+def _rhos(results: Results, topic: Topic) -> list[ModelAndPeople]:
     people = results.array(topic, "human_geometry_rho")
     measures = {"the sheet": "geometry_rho", "its backbone": "geometry_rho_backbone"}
     return [
-        Comparison(name, people, np.array(list(row.numbers.values()), dtype=float))
+        ModelAndPeople(name, people, np.array(list(row.numbers.values()), dtype=float))
         for name, measure in measures.items()
         if (row := results.row(topic, measure))
     ]

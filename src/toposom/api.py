@@ -124,7 +124,9 @@ def evaluate(
     if stored:
         with stored.claimed():
             plots = [*(standard_plots(results) if config.figures else []), *own_plots]
-            record = save_run(stored, record, results, outcome, draw_figures(plots, stored.figures))
+            record = save_run(
+                stored, record, results, outcome, draw_figures(plots, stored.figures, outcome)
+            )
     if outcome.failures:
         raise InputError(listed(f"{name} failed: {why}" for name, why in outcome.failures.items()))
     return Run(

@@ -166,9 +166,9 @@ def added_to_toposom(tmp_path, monkeypatch):
 def test_a_built_in_benchmark_takes_one_file_and_one_yaml_file(command, lab):
     settings = ["backbone=pixels", *lab.overrides("wiring"), "rule=batch,random", "figures=false"]
     assert command("train", "--config-dir=conf", "-m", *settings, "hydra.sweep.dir=runs") == 0
-    assert read_json("runs/rule=batch/metrics.json")["wiring/length_high"] < 1
+    assert read_json("runs/rule=batch+seed=0/metrics.json")["wiring/length_high"] < 1
     assert benchmarks.motif_names()["wiring"] == "Wiring"
-    main(["report", "runs/rule=batch"])
-    assert "Wiring" in Path("runs/rule=batch/report.html").read_text(encoding="utf-8")
+    main(["report", "runs/rule=batch+seed=0"])
+    assert "Wiring" in Path("runs/rule=batch+seed=0/report.html").read_text(encoding="utf-8")
     main(["compare", "runs"])
     assert "Wiring: batch scores lower than random" in page_text()

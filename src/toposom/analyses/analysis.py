@@ -94,9 +94,21 @@ class Benchmark(Analysis):
     """An analysis whose scores are judged and ranked. `toposom.benchmark` makes a simple one.
 
     A run stores each Score with its verdict and its halves, so reports, comparisons and dashboards
-    need none of the benchmark's code. It takes the arguments of an Analysis, and these.
+    need none of the benchmark's code. docs/benchmarks.md has an example.
 
-    Attributes:
+    Args:
+        name: The `analysis` of its topics, and its usual key under the config's `analyses`.
+        measure: Takes an Evidence and the keys of its YAML file, and returns Findings.
+        version: Raise it whenever its numbers change.
+        scores: Takes the run's Results, and gives a Score for each number to judge or rank.
+        section: Where the report shows it; one of SECTIONS.
+        place: Benchmarks with lower places come first in the report.
+        subtopics: Any other `analysis` that its topics have.
+        figures: Each takes the Results, and gives Plots.
+        panels: As for an Analysis.
+        tables: As for an Analysis.
+        sentences: As for an Analysis.
+        maps: As for an Analysis.
         motifs: The name of each row that it can add to the scorecard, by the row's key.
         criteria: How its verdicts are reached, for the note under the scorecard.
     """

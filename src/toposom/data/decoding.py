@@ -4,7 +4,6 @@ import io
 import threading
 import warnings
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,7 +13,7 @@ from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 from PIL.TiffImagePlugin import BITSPERSAMPLE, PHOTOMETRIC_INTERPRETATION, TiffImageFile
 
 from toposom.errors import InputError, first_line
-from toposom.utils.progress import progress
+from toposom.utils.progress import map_in_threads
 
 Color: TypeAlias = tuple[int, int, int]
 
@@ -53,7 +52,22 @@ _QUIET = _Quiet()
 
 
 def read_image(path: str | Path, background: Color = WHITE) -> Image.Image:
-    """The file as an upright RGB image, with any transparency laid over `background`."""
+    """Read an image file as a viewer shows it, and as a run does.
+
+    Args:
+        path: A JPEG, PNG, TIFF, BMP, GIF, WebP, PPM, JPEG 2000 or AVIF file with one frame.
+        background: The red, green and blue, from 0 to 255, that show through any transparency.
+
+    Returns:
+        An upright RGB image of Pillow's, with 8 bits for each color.
+
+    Example:
+        >>> from PIL import Image
+        >>> import toposom
+        >>> Image.new("RGBA", (4, 4)).save("transparent.png")
+        >>> toposom.read_image("transparent.png", background=(128, 128, 128)).getpixel((0, 0))
+        (128, 128, 128)
+    """
     try:
         with _QUIET, Image.open(path, formats=FORMATS) as image:
             _check_header(image)
@@ -80,10 +94,8 @@ def holds_image(path: Path) -> bool:
 
 def require_readable(paths: Sequence[Path]) -> None:
     """Decode every file, and name all that fail in one error."""
-    with ThreadPoolExecutor() as pool:
-        results = progress(pool.map(_fault, paths), "Checking images", "image", total=len(paths))
-        faults = [fault for fault in results if fault]
-    if faults:
+    results = map_in_threads(_fault, paths, "Checking images", "image")
+    if faults := [fault for fault in results if fault]:
         heading = f"{len(faults)} image(s) cannot be read. Replace or remove them:"
         raise InputError("\n  ".join([heading, *faults]))
 

@@ -29,6 +29,13 @@ def spatial_rsa(
 
     Returns:
         (subjects, height, width). NaN where an image's channel vector or the RDM is constant.
+
+    Example:
+        >>> import numpy as np, toposom
+        >>> layer = np.random.default_rng(0).normal(size=(12, 8, 2, 2))
+        >>> brain = 1 - np.corrcoef(layer[:, :, 0, 1])  # It sees only the top right.
+        >>> int(toposom.spatial_rsa(layer, brain[None]).argmax())
+        1
     """
     return spatial_rsa_and_bias(activations, rdms, device)[0]
 

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from toposom.analyses.running import Outcome
 from toposom.benchmarks import built_in
 from toposom.errors import InputError, listed
-from toposom.plots.canvas import Plot
-from toposom.plots.second_process import render_all
+from toposom.plots.canvas import Plot, render
 from toposom.plots.style import unwritable
 from toposom.results import Results
 from toposom.utils.progress import log, progress
@@ -41,20 +41,31 @@ def file_stem(name: str) -> str:
     return re.sub(r'[/\\:*?"<>|]', "_", name)
 
 
-def draw_figures(plots: Sequence[Plot], folder: Path) -> list[FigureFile]:
-    """Writes each as PNG, SVG and any `savefig.format` of Matplotlib's settings."""
-    paths, letters = [folder / f"{file_stem(plot.name)}.png" for plot in plots], set[str]()
-    rendered = render_all([plot.draw for plot in plots])
-    for number, files in progress(rendered, "Drawing", "figure", total=len(plots)):
-        letters.update(unwritable(files["svg"].decode()))
-        for suffix, content in files.items():
-            write_bytes(paths[number].with_suffix(f".{suffix}"), content)
+def draw_figures(
+    plots: Sequence[Plot], folder: Path, outcome: Outcome | None = None
+) -> list[FigureFile]:
+    """Writes each as PNG, SVG and any `savefig.format` of Matplotlib's settings.
+
+    Args:
+        plots: What to draw.
+        folder: Where.
+        outcome: If given, a figure that fails is noted there, and costs no other.
+
+    Returns:
+        The figures that were drawn.
+    """
+    drawn, letters = [], set[str]()
+    for plot in progress(plots, "Drawing", "figure"):
+        path = folder / f"{file_stem(plot.name)}.png"
+        with outcome.attempt(f"figure {path.stem}") if outcome else nullcontext():
+            files = render(plot.draw)
+            letters.update(unwritable(files["svg"].decode()))
+            for suffix, content in files.items():
+                write_bytes(path.with_suffix(f".{suffix}"), content)
+            drawn.append(FigureFile(plot.name, plot.title, plot.caption, path, plot.section))
     if letters:
         log.warning(
             f"No installed font has {listed(sorted(letters), 4)}, so PNG and PDF figures show "
             "boxes. Install one, such as Noto Sans CJK, and run `toposom report`."
         )
-    return [
-        FigureFile(plot.name, plot.title, plot.caption, path, plot.section)
-        for plot, path in zip(plots, paths, strict=True)
-    ]
+    return drawn

@@ -194,6 +194,12 @@ def open_run(folder: str | Path) -> Run:
 
     Returns:
         The run, with its `results`, `metrics`, `verdicts`, responses and figures.
+
+    Example:
+        >>> import toposom
+        >>> run = toposom.open_run("runs/first")
+        >>> run.responses("folder").shape
+        (24, 24)
     """
     stored = RunFolder(Path(folder).expanduser())
     record = stored.record()

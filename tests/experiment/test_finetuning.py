@@ -151,6 +151,7 @@ def test_the_numbers_are_of_held_out_images(command, lab, classes, monkeypatch):
 
 def test_the_weight_lowers_the_error_and_the_control_changes_nothing(command, lab):
     plain = ["finetune.optimizer._target_=torch.optim.SGD", "trainer.max_epochs=4"]
+    plain += ["finetune.optimizer.lr=1e-2"]
     sweep = ["finetune.weight=0,10", "seed=0,1", "hydra.sweep.dir=sweep"]
     assert command("train", "-m", *settings(lab, *plain), *sweep) == 0
     control, found = (read_json(f"sweep/finetune.weight={w}+seed=0/metrics.json") for w in (0, 10))

@@ -37,6 +37,7 @@ class BatchRule:
     polish: Natural = 0
     """Further epochs whose winners are found at full width."""
 
+    version: ClassVar[int] = 1
     distributes: ClassVar[bool] = True
 
     @property

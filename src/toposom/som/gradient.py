@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import field
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 
@@ -28,6 +28,8 @@ class GradientRule(Schedule):
     optimizer: str | Callable[..., torch.optim.Optimizer] = "SGD"
     """The name of a class in torch.optim, or anything that is called like one."""
     optimizer_settings: Mapping[str, Any] = field(default_factory=dict)
+
+    version: ClassVar[int] = 1
 
     def __post_init__(self) -> None:
         self.build_optimizer([torch.zeros(2, 2, requires_grad=True)])

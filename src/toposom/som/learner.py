@@ -58,6 +58,8 @@ class Learner(ABC):
 class Rule(Protocol):
     """A rule's settings."""
 
+    version: ClassVar[int]
+    """Raise it when the rule's maps change, also through the initialization or the scaling."""
     distributes: ClassVar[bool]
     """Whether several processes give the result of one."""
 

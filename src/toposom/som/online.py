@@ -57,6 +57,8 @@ class OnlineRule(Schedule):
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.3
     """Above 1, units would overshoot the images."""
 
+    version: ClassVar[int] = 1
+
     def start(
         self, codebook: Codebook, features: torch.Tensor, seed: int, processes: Processes
     ) -> Learner:

@@ -16,6 +16,7 @@ from toposom.utils.schema import schema
 class RandomRule:
     """Each weight is an independent normal draw with its feature's mean and spread."""
 
+    version: ClassVar[int] = 1
     distributes: ClassVar[bool] = False
     total_epochs: ClassVar[int] = 1
 

@@ -18,7 +18,7 @@ from toposom.experiment.batches import epoch_features, features_of
 from toposom.experiment.epoch_seeds import draw_seeds, seed_epoch
 from toposom.experiment.inputs.foreign import without_dead_units
 from toposom.experiment.machines import require_supported_device
-from toposom.experiment.schedule import make_resumable, scheduled
+from toposom.experiment.schedule import require_resumable, scheduled
 from toposom.features.sets import SetFeatures
 from toposom.runs.checkpoint import SavedMap
 from toposom.sheet import Sheet
@@ -205,7 +205,7 @@ class SOMModule(pl.LightningModule):
             checkpoint["toposom"] = move_data_to_device(checkpoint["toposom"], "cpu")
         self._adopt(SavedMap.found_in(checkpoint, self.settings.readout))
         if self._trainer and self._trainer.state.fn == "fit":
-            make_resumable(checkpoint, self.hparams)
+            require_resumable(checkpoint, self.hparams)
             self._loader_seeds = checkpoint.get("loader_seeds", {})
 
     def load_state_dict(self, state_dict: Mapping[str, Any], *others: Any, **options: Any) -> Any:

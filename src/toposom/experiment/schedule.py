@@ -6,7 +6,6 @@ from typing import Any
 import pytorch_lightning as pl
 
 from toposom.errors import InputError, listed
-from toposom.som.fit import make_rule
 from toposom.som.learner import Rule
 
 UNSET_EPOCHS = (-1, 1000)
@@ -34,14 +33,10 @@ def scheduled(rule: Rule, fixes_epochs: bool, trainer: pl.Trainer) -> Rule:
     return rule
 
 
-def make_resumable(checkpoint: dict[str, Any], own: Mapping[str, Any]) -> None:
-    """Refuses a checkpoint from which a fit cannot go on exactly, and migrates one of format 1."""
+def require_resumable(checkpoint: Mapping[str, Any], own: Mapping[str, Any]) -> None:
+    """Refuses a checkpoint from which a fit cannot go on exactly."""
     if checkpoint.get("saved_in_mid_epoch"):
         raise InputError("A fit resumes only from a checkpoint that was saved at an epoch's end.")
     hparams = checkpoint["hyper_parameters"]
     if other := [f"{key}={hparams[key]!r}" for key in ("rule", "seed") if hparams[key] != own[key]]:
         raise InputError(f"The checkpoint's fit has {listed(other)}. Resume with the same.")
-    if "learner" in checkpoint["toposom"]:
-        rule = make_rule(hparams["rule"], **(hparams["rule_settings"] or {}))
-        progress = {"epochs": rule.total_epochs, "epochs_done": checkpoint["global_step"]}
-        checkpoint["optimizer_states"] = [progress | {"learner": checkpoint["toposom"]["learner"]}]

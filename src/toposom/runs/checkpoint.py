@@ -9,12 +9,13 @@ import torch
 
 from toposom.errors import InputError
 from toposom.som.codebook import Codebook
+from toposom.som.fit import make_rule
 from toposom.som.grid import Grid
 from toposom.som.history import FitHistory
 
 FORMAT_VERSION = 3
-RUN_KEYS = ("config", "choices", "images_digest")
-_OWN_KEYS = ("format_version", "shape", "readout", "scaling", "trace", "learner", *RUN_KEYS)
+RUN_KEYS = ("config", "choices", "images_digest", "fit_versions")
+_OWN_KEYS = ("format_version", "shape", "readout", "scaling", "trace", *RUN_KEYS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,22 +50,24 @@ class SavedMap:
         }
 
     @classmethod
-    def found_in(cls, checkpoint: Mapping[str, Any], readout: str | None = None) -> "SavedMap":
-        """Undo `write_into`, for any released format."""
+    def found_in(cls, checkpoint: dict[str, Any], readout: str | None = None) -> "SavedMap":
+        """The map that `write_into` stored.
+
+        Args:
+            checkpoint: A loaded checkpoint. One of an older format is converted in place.
+            readout: In place of the one that the map was trained with.
+        """
         try:
+            _convert_to_current_format(checkpoint)
             saved, state = checkpoint["toposom"], checkpoint["state_dict"]
-            if (version := saved["format_version"]) > FORMAT_VERSION:
-                raise InputError(f"it has format version {version}. Upgrade toposom to open it.")
             weight, mean = state["codebook.weight"], state["codebook.mean"]
             if not weight.numel():
                 raise InputError(
                     "it was saved before the end of the first epoch, and holds no map."
                 )
             grid, readout = Grid(*saved["shape"]), readout or saved["readout"]
-            # The maps of formats 1 and 2 scaled nothing.
-            scale, scaling = state.get("codebook.scale"), saved.get("scaling", "none")
             return cls(
-                Codebook(grid, weight, mean, readout, scale, scaling),
+                Codebook(grid, weight, mean, readout, state.get("codebook.scale"), saved["scaling"]),
                 FitHistory(**saved["trace"]) if saved["trace"] else None,
                 {key: value for key, value in saved.items() if key not in _OWN_KEYS} or None,
                 {key: saved[key] for key in RUN_KEYS if key in saved},
@@ -92,3 +95,21 @@ def read_checkpoint(path: str | Path, readout: str | None = None) -> SavedMap:
         return SavedMap.found_in(checkpoint, readout)
     except InputError as error:
         raise InputError(f"Cannot open {path}: {error}") from None
+
+
+def _convert_to_current_format(checkpoint: dict[str, Any]) -> None:
+    saved = checkpoint["toposom"]
+    if (version := saved["format_version"]) > FORMAT_VERSION:
+        raise InputError(f"it has format version {version}. Upgrade toposom to open it.")
+    saved.setdefault("scaling", "none")  # The maps of formats 1 and 2 scaled nothing.
+    if "learner" in saved:  # Format 1 kept the progress of a fit here, not in the optimizer.
+        learner, hparams = saved.pop("learner"), checkpoint["hyper_parameters"]
+        settings = hparams["rule_settings"] or {}
+        lengths = {key: settings[key] for key in ("epochs", "polish") if key in settings}
+        state = {
+            "epochs": make_rule(hparams["rule"], **lengths).total_epochs,
+            "epochs_done": checkpoint["global_step"],
+            # The batch rule's state lacked its axes. It follows from the map and the features.
+            "learner": {} if hparams["rule"] == "batch" else learner,
+        }
+        checkpoint["optimizer_states"] = [state]

@@ -118,8 +118,7 @@ class BatchLearner(Learner):
         return {"coarse": self.coarse.cpu(), "axes": self.axes.cpu()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        # Format 1 has no axes: its features never changed, so they come out the same again.
-        self.axes = state.get("axes", self.axes).to(self.device)
+        self.axes = state["axes"].to(self.device)
         self.coarse = state["coarse"].to(self.device)
         self.see(self.features)
 

@@ -51,7 +51,8 @@ def own_overrides(hydra: Any) -> dict[str, str]:
     """This job's values, by key."""
     parsed = _parsed(list(hydra.overrides.task))
     return {
-        key: (each.input_line or "").partition("=")[2].strip("'") for key, each in parsed.items()
+        key: (override.input_line or "").partition("=")[2].strip("'")
+        for key, override in parsed.items()
     }
 
 
@@ -64,12 +65,15 @@ def sweep_values(hydra: Any) -> dict[str, list[str]] | None:
     presets = [f"{key}={value}" for key, value in (whole.sweeper.get("params") or {}).items()]
     return {
         key: []
-        if isinstance(each.value(), Glob)
-        else [v.strip("'") for v in each.sweep_string_iterator()]
-        for key, each in _parsed([*presets, *whole.overrides.task]).items()
-        if each.is_discrete_sweep()
+        if isinstance(override.value(), Glob)
+        else [v.strip("'") for v in override.sweep_string_iterator()]
+        for key, override in _parsed([*presets, *whole.overrides.task]).items()
+        if override.is_discrete_sweep()
     }
 
 
 def _parsed(lines: list[str]) -> dict[str, Override]:
-    return {each.key_or_group: each for each in OverridesParser.create().parse_overrides(lines)}
+    return {
+        override.key_or_group: override
+        for override in OverridesParser.create().parse_overrides(lines)
+    }

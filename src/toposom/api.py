@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from toposom.analyses.evidence import Evidence
-from toposom.analyses.running import Outcome, analyze, chosen_analyses
+from toposom.analyses.running import chosen_analyses
 from toposom.data.image_set import ImageSet
 from toposom.data.manifest import as_labels
 from toposom.data.numbers import mostly_occur_once
@@ -17,17 +17,14 @@ from toposom.data.spec import SetSpec
 from toposom.errors import InputError, listed
 from toposom.experiment.config.presets import composed, preset_sets
 from toposom.experiment.config.settings import EvaluateConfig
-from toposom.experiment.inputs.evaluated import OF_A_FIT, OF_A_NETWORK
+from toposom.experiment.inputs.evaluated import responses_plan
 from toposom.experiment.inputs.foreign import SavedResponses, positions_in, without_dead_units
-from toposom.experiment.inputs.run_inputs import response_inputs
 from toposom.experiment.inputs.sheet_files import arrays_of, read_arrays
+from toposom.experiment.plan import record_of
+from toposom.experiment.scoring import score_and_save
 from toposom.features.extraction import CPU
 from toposom.features.sets import SetFeatures
-from toposom.report.figures import draw_figures, standard_plots
 from toposom.report.run import Run
-from toposom.report.saving import save_run
-from toposom.runs.folder import RunFolder
-from toposom.runs.record import RunRecord, code_digest
 from toposom.som.rows import require_finite
 from toposom.utils.arrays import Array, Values, as_array, as_tensor, as_texts
 from toposom.utils.parallel import ALONE
@@ -92,46 +89,24 @@ def evaluate(
     presets = preset_sets(list(dict.fromkeys([*saved.sets, *given])))
     sets = {name: asdict(spec) | dict(given.get(name, {})) for name, spec in presets.items()}
     config = parsed(EvaluateConfig, settings | {"stimuli": sets})
-    unused = (*OF_A_FIT, *OF_A_NETWORK)
-    used = ("analyses", "evaluation", "seed", "figures")
-    if idle := [each for each in overrides if not each.lstrip("+~").startswith(used)]:
-        raise InputError(f"`overrides` may set {listed(used)}, but not {listed(idle)}.")
-    analyses = chosen_analyses(config.analyses, config.stimuli)
-    sheet, inputs = response_inputs(saved, config.stimuli)
-    joined = {each.images.name: each.extract(CPU, ALONE) for each in inputs.stimuli}
-    counts: dict[str, Any] = {
-        "permutations": config.evaluation.permutations,
-        "bootstrap": config.evaluation.bootstrap,
-    }
+    allowed = ("analyses", "evaluation", "seed", "figures")
+    if ignored := [line for line in overrides if not line.lstrip("+~").startswith(allowed)]:
+        raise InputError(f"`overrides` may set {listed(allowed)}, but not {listed(ignored)}.")
+    plan = responses_plan(config, chosen_analyses(config.analyses, config.stimuli), saved)
+    features = {source.images.name: source.extract(CPU, ALONE) for source in plan.inputs.stimuli}
     evidence = Evidence(
-        joined, {"sheet": without_dead_units(sheet, joined)}, seed=config.seed, **counts
+        features,
+        {"sheet": without_dead_units(saved.sheet(), features)},
+        seed=config.seed,
+        permutations=config.evaluation.permutations,
+        bootstrap=config.evaluation.bootstrap,
     )
-    record = RunRecord(
-        "evaluate",
-        inputs.name,
-        config.as_recorded() | dict.fromkeys(unused),
-        choices={"backbone": inputs.name},
-        digests={**inputs.digests, "code": code_digest(each.function for each in analyses)},
-        model=inputs.model,
-        device="cpu",
-        sets=inputs.described(),
-    )
-    stored = RunFolder(Path(folder).expanduser()) if folder else None
-    if stored:
-        stored.earlier_run(record)
-    outcome = Outcome()
-    results, own_plots = analyze(analyses, evidence, outcome)
-    if stored:
-        with stored.claimed():
-            plots = [*(standard_plots(results) if config.figures else []), *own_plots]
-            record = save_run(stored, record, results, outcome, draw_figures(plots, stored.figures))
-    if outcome.failures:
-        raise InputError(listed(f"{name} failed: {why}" for name, why in outcome.failures.items()))
-    return Run(
-        replace(record, status="complete", skipped=outcome.skipped),
-        results,
-        stored.path if stored else None,
-    )
+    record = replace(record_of(plan, callbacks={}), device="cpu")
+    path = Path(folder).expanduser() if folder else None
+    run = score_and_save(plan.analyses, evidence, record, path)
+    if failures := run.record.failures:
+        raise InputError(listed(f"{name} failed: {why}" for name, why in failures.items()))
+    return run
 
 
 def _saved(

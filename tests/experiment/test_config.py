@@ -245,8 +245,22 @@ def test_edited_code_is_another_run_and_never_resumes_the_old_fit(train, capsys,
     edit("len(units) *", "10 * len(units) *")
     assert train(*settings, analyses="size", into="edited") == 0
     assert "Resuming" not in capsys.readouterr().err
-    stopped, edited = (read_json(f"{name}/run.json")["digests"] for name in ("stopped", "edited"))
-    assert [key for key in edited if edited[key] != stopped[key]] == ["code"]
+    stopped, edited = (read_json(f"{name}/run.json") for name in ("stopped", "edited"))
+    assert edited["digests"] == stopped["digests"]
+    before, after = stopped["method_versions"], edited["method_versions"]
+    assert [key for key in after if after[key] != before[key]] == ["analyses.size"]
+
+
+@pytest.mark.parametrize("own", ["analyses=size", "callbacks=epochs"])
+def test_a_comment_in_ones_own_code_changes_no_run_but_a_changed_line_does(train, capsys, own):
+    settings = [*PIXELS, "rule.epochs=2", own]
+    assert train(*settings) == 0
+    edit("    findings = Findings()", '    """Counts."""\n    findings = Findings()  # A remark.')
+    assert train(*settings) == 0
+    assert "already complete" in capsys.readouterr().out
+    edit("+ 1", "+ 2")
+    assert train(*settings) == 1
+    assert "holds another run's results" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -10,18 +10,24 @@ import pytorch_lightning as pl
 import torch
 
 from toposom.analyses.evidence import Evidence
-from toposom.analyses.running import ChosenAnalysis, Outcome, analyze, chosen_analyses
+from toposom.analyses.running import ChosenAnalysis, Outcome, chosen_analyses
 from toposom.data.image_set import ImageSet
 from toposom.errors import InputError
 from toposom.experiment.config.presets import preset_analyses
 from toposom.experiment.config.settings import EvaluationSettings
 from toposom.experiment.inputs.run_inputs import grid_taps
-from toposom.experiment.machines import processes_of, require_shared_cache, require_supported_device
+from toposom.experiment.machines import (
+    extract_sets,
+    processes_of,
+    require_shared_cache,
+    require_supported_device,
+)
 from toposom.experiment.module import SOMModule
+from toposom.experiment.scoring import score
 from toposom.experiment.tracking.loggers import log_figures, log_numbers
 from toposom.features.extraction import Extractor
 from toposom.features.sets import PendingFeatures, SetFeatures
-from toposom.report.figures import FigureFile, draw_figures, standard_plots
+from toposom.report.figures import FigureFile
 from toposom.report.scorecard import scorecard
 from toposom.results import Results
 from toposom.utils.schema import parsed
@@ -74,7 +80,7 @@ class Evaluation(pl.Callback):
         self.seed, self.folder = seed, Path(folder) if folder else None
         self.draws = figures
         self._set_names = [
-            (each.images if isinstance(each, SetFeatures) else each).name for each in self.given
+            (given.images if isinstance(given, SetFeatures) else given).name for given in self.given
         ]
         self.analyses = _resolved(analyses, self._set_names)
         self.stimuli: dict[str, SetFeatures] = {}
@@ -124,7 +130,7 @@ class Evaluation(pl.Callback):
             return
         if done != trainer.max_epochs:
             self.evaluate_epoch(trainer)
-        elif any(getattr(each, "monitor", None) for each in trainer.callbacks):  # type: ignore[attr-defined]
+        elif any(getattr(callback, "monitor", None) for callback in trainer.callbacks):  # type: ignore[attr-defined]
             # They act before the final evaluation, which does the logging.
             self._evaluate(trainer, self.live, None, None, logged=False)
 
@@ -149,7 +155,7 @@ class Evaluation(pl.Callback):
 
     def send(self, trainer: pl.Trainer, epoch: int | None) -> None:
         """The last results and figures, to the Trainer's loggers."""
-        motifs = {f"scorecard/{each.key}": each.result.value for each in scorecard(self.results)}
+        motifs = {f"scorecard/{row.key}": row.result.value for row in scorecard(self.results)}
         log_numbers(trainer, self.results.metrics | motifs, epoch)
         with self.outcome.attempt("figures") if self.figures else nullcontext():
             log_figures(trainer, self.figures, epoch)
@@ -166,9 +172,9 @@ class Evaluation(pl.Callback):
 
     def _extracted(self, trainer: pl.Trainer) -> dict[str, SetFeatures]:
         """The given stimuli's features. After the first time, they come from the cache."""
-        module, device = trainer.lightning_module, trainer.strategy.root_device
+        module = trainer.lightning_module
         sets = [self._pending(s, module) if isinstance(s, ImageSet) else s for s in self.given]
-        return {s.images.name: s.extract(device, processes_of(trainer)) for s in sets}
+        return extract_sets(sets, trainer)
 
     def _evaluate(
         self,
@@ -205,13 +211,7 @@ class Evaluation(pl.Callback):
             self.settings.permutations,
             self.settings.bootstrap,
         )
-        self.results, own_plots = analyze(analyses, evidence, self.outcome)
-        self.figures = []
-        if folder:
-            with self.outcome.attempt("figures"):
-                # A user's own plots cannot be drawn later, so they always are.
-                plots = [*(standard_plots(self.results) if self.draws else []), *own_plots]
-                self.figures = draw_figures(plots, folder)
+        self.results, self.figures = score(analyses, evidence, self.outcome, folder, self.draws)
 
 
 def _run_config(module: pl.LightningModule) -> Mapping[str, Any]:
@@ -222,6 +222,6 @@ def _run_config(module: pl.LightningModule) -> Mapping[str, Any]:
 def _resolved(analyses: Any, sets: list[str]) -> list[ChosenAnalysis]:
     if isinstance(analyses, Mapping):
         return chosen_analyses(analyses, sets)
-    if analyses is not None and all(isinstance(each, ChosenAnalysis) for each in analyses):
+    if analyses is not None and all(isinstance(item, ChosenAnalysis) for item in analyses):
         return list(analyses)
     return chosen_analyses(preset_analyses(analyses), sets)

@@ -3,6 +3,7 @@
 import shutil
 import time
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
@@ -21,21 +22,10 @@ class ResumeCheckpoint(ModelCheckpoint):
     """
 
     def __init__(self, identity: str, every_seconds: float) -> None:
-        self.path = cache_folder("fits") / identity[:32] / "latest.ckpt"
+        path = _resume_path(identity)
         self.every_seconds, self._saved = float(every_seconds), time.monotonic()
         options = {"save_on_train_epoch_end": True, "enable_version_counter": False}
-        super().__init__(self.path.parent, self.path.stem, **options)  # type: ignore[arg-type]
-
-    def found(self) -> Path | None:
-        try:
-            with zipfile.ZipFile(self.path) as archive:
-                return self.path if archive.testzip() is None else None
-        except (OSError, zipfile.BadZipFile):
-            return None
-
-    def discard(self, trainer: pl.Trainer) -> None:
-        if trainer.is_global_zero:
-            shutil.rmtree(self.path.parent, ignore_errors=True)
+        super().__init__(path.parent, path.stem, **options)  # type: ignore[arg-type]
 
     def state_dict(self) -> dict[str, Any]:
         """Nothing. ModelCheckpoint would write the path of the cache into every checkpoint."""
@@ -55,6 +45,22 @@ class ResumeCheckpoint(ModelCheckpoint):
         if trainer.strategy.broadcast(due and not is_last):
             super().on_train_epoch_end(trainer, pl_module)
             self._saved = time.monotonic()
+
+
+def saved_epoch(identity: str) -> Path | None:
+    """The file that ResumeCheckpoint saved for the run with this identity, if it is whole."""
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(_resume_path(identity)) as archive:
+        if archive.testzip() is None:
+            return _resume_path(identity)
+    return None
+
+
+def discard_saved_epoch(identity: str) -> None:
+    shutil.rmtree(_resume_path(identity).parent, ignore_errors=True)
+
+
+def _resume_path(identity: str) -> Path:
+    return cache_folder("fits") / identity[:32] / "latest.ckpt"
 
 
 class SaveMap(pl.Callback):

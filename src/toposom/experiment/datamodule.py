@@ -8,7 +8,7 @@ import torch
 
 from toposom.experiment.batches import WholeArray
 from toposom.experiment.inputs.run_inputs import Inputs
-from toposom.experiment.machines import processes_of, require_shared_cache
+from toposom.experiment.machines import extract_sets, processes_of, require_shared_cache
 from toposom.features.sets import PendingFeatures, SetFeatures
 from toposom.som.rows import feature_rows
 from toposom.utils.arrays import Values, as_tensor
@@ -74,9 +74,7 @@ class ExtractedData(FeatureData):
         if isinstance(source, PendingFeatures):
             self.training = source.extract(self._device, processes)
             source = self.training.features
-        self.stimuli = {
-            s.images.name: s.extract(self._device, processes) for s in self.inputs.stimuli
-        }
+        self.stimuli = extract_sets(self.inputs.stimuli, self.trainer)
         if source is not None:
             self.features = as_tensor(source)
         if self.validation_fraction or self.inputs.resampling_seed is not None:
@@ -85,9 +83,9 @@ class ExtractedData(FeatureData):
             self.features = self.features[torch.from_numpy(self.inputs.training_rows(held))]
 
     def test_dataloader(self) -> Iterable[WholeArray]:
-        found = (each.features for each in self.stimuli.values())
+        found = [source.features for source in self.stimuli.values() if source.features is not None]
         # An empty batch where there are none, or Lightning would skip the callbacks too.
-        return _loader(*[as_tensor(each) for each in found if each is not None] or [self.features])
+        return _loader(*map(as_tensor, found)) if found else _loader(self.features)
 
 
 def _loader(*arrays: torch.Tensor) -> Iterable[WholeArray]:

@@ -12,10 +12,10 @@ from omegaconf import DictConfig, OmegaConf
 
 from toposom.errors import InputError, explained
 from toposom.experiment.config.command_line import as_meant
-from toposom.experiment.config.hydra_job import HydraJob
+from toposom.experiment.config.hydra_job import HydraJob, plain_values
 from toposom.experiment.process import (
     exit_on_sigterm,
-    imported_for_good,
+    import_without_garbage_collection,
     prepare_process,
     quiet_lightning,
 )
@@ -50,16 +50,14 @@ def _run(command: str, config: DictConfig, token: str) -> float | None:
         if missing := OmegaConf.missing_keys(config):
             raise InputError(f"Set {' and '.join(f'{key}=...' for key in sorted(missing))}")
         job = HydraJob.current(token)
-        tunes = command == "train" and config.get("finetune")
-        home = "toposom.experiment.finetuning.job" if tunes else "toposom.experiment.job"
-        run = getattr(imported_for_good(home), command)
+        run_job = import_without_garbage_collection("toposom.experiment.job").run_job
         quiet_lightning()
         if command == "train" and config.layer == "all":
-            from toposom.experiment.depths import at_every_depth
+            from toposom.experiment.depths import run_every_layer
 
-            at_every_depth(run, config, job)
+            run_every_layer(config, job)
             return None
-        return run(OmegaConf.to_container(config, resolve=True), job)
+        return run_job(command, plain_values(config), job)
     except (InputError, OSError) as error:
         if os.environ.get("HYDRA_FULL_ERROR"):
             raise

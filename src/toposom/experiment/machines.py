@@ -1,10 +1,12 @@
 """What a Trainer's devices and nodes must offer."""
 
 import uuid
+from collections.abc import Iterable
 
 import pytorch_lightning as pl
 
 from toposom.errors import InputError, listed
+from toposom.features.sets import PendingFeatures, SetFeatures
 from toposom.utils.folders import cache_folder
 from toposom.utils.parallel import Processes
 from toposom.utils.storage import write_bytes
@@ -12,6 +14,14 @@ from toposom.utils.storage import write_bytes
 
 def processes_of(trainer: pl.Trainer) -> Processes:
     return Processes(trainer.global_rank, trainer.world_size)
+
+
+def extract_sets(
+    sets: Iterable[PendingFeatures | SetFeatures], trainer: pl.Trainer
+) -> dict[str, SetFeatures]:
+    """The sets' features by name. All processes share the work, so all must call it."""
+    device, processes = trainer.strategy.root_device, processes_of(trainer)
+    return {source.images.name: source.extract(device, processes) for source in sets}
 
 
 def require_supported_device(trainer: pl.Trainer) -> None:

@@ -17,7 +17,7 @@ from toposom.errors import InputError
 from toposom.experiment.batches import epoch_features, features_of
 from toposom.experiment.epoch_seeds import draw_seeds, seed_epoch
 from toposom.experiment.inputs.foreign import without_dead_units
-from toposom.experiment.machines import require_supported_device
+from toposom.experiment.machines import processes_of, require_supported_device
 from toposom.experiment.schedule import require_resumable, scheduled
 from toposom.features.sets import SetFeatures
 from toposom.runs.checkpoint import SavedMap
@@ -30,7 +30,6 @@ from toposom.som.history import FitHistory
 from toposom.som.initialization import feature_mean, initial_codebook
 from toposom.som.learner import Rule
 from toposom.som.optimizer import RuleOptimizer
-from toposom.utils.parallel import Processes
 from toposom.utils.precision import exact_float32
 from toposom.utils.progress import log, progress
 
@@ -141,7 +140,7 @@ class SOMModule(pl.LightningModule):
 
     def configure_optimizers(self) -> RuleOptimizer:
         self.rule = self.scheduled(self.trainer)
-        return RuleOptimizer(self.rule, self.settings.seed, self._processes)
+        return RuleOptimizer(self.rule, self.settings.seed, processes_of(self.trainer))
 
     def on_train_start(self) -> None:
         if (
@@ -233,10 +232,6 @@ class SOMModule(pl.LightningModule):
     @property
     def _optimizer(self) -> RuleOptimizer:
         return cast(RuleOptimizer, self.optimizers(use_pl_optimizer=False))
-
-    @property
-    def _processes(self) -> Processes:
-        return Processes(self.global_rank, self.trainer.world_size)
 
     @exact_float32()
     def _run_epoch(self, features: torch.Tensor) -> None:

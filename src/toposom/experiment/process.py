@@ -47,8 +47,8 @@ def _tune_memory() -> None:
 
 
 @cache
-def imported_for_good(name: str) -> ModuleType:
-    """A module whose libraries make a million objects, which the collector need never visit."""
+def import_without_garbage_collection(name: str) -> ModuleType:
+    """Imports a module faster: its libraries make a million objects that are never garbage."""
     gc.disable()
     try:
         return import_module(name)

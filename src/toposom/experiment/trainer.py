@@ -3,6 +3,7 @@
 import inspect
 import os
 import signal
+import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -10,7 +11,7 @@ from typing import Any, Literal
 
 import pytorch_lightning as pl
 import torch
-from pytorch_lightning.callbacks import Checkpoint, ProgressBar
+from pytorch_lightning.callbacks import Checkpoint, EarlyStopping, ProgressBar
 from pytorch_lightning.loggers import Logger
 from pytorch_lightning.plugins.environments import LightningEnvironment, SLURMEnvironment
 from pytorch_lightning.utilities import rank_zero_only
@@ -19,7 +20,7 @@ from pytorch_lightning.utilities.exceptions import MisconfigurationException
 from toposom.errors import InputError, first_line, require_choice
 from toposom.experiment.checkpoints import ResumeCheckpoint
 from toposom.experiment.config.hydra_job import HydraJob
-from toposom.experiment.config.instantiation import instantiated, made
+from toposom.experiment.config.instantiation import instantiate_group, instantiate_setting
 from toposom.experiment.config.settings import Config
 from toposom.experiment.process import foreign_sigterm_handler
 from toposom.utils.progress import log
@@ -116,9 +117,15 @@ class KeepSigterm(pl.Callback):
 def make_trainer(
     config: Config, job: HydraJob, callbacks: list[pl.Callback], **defaults: Any
 ) -> pl.Trainer:
-    """The config's `trainer` comes before `defaults`."""
-    devices, options = Devices.of(config.trainer), made("trainer", config.trainer)
-    loggers = instantiated("logger", config.logger, Logger)
+    """A Trainer with the config's loggers, or an InputError for settings that cannot work.
+
+    Args:
+        callbacks: All of the Trainer's, the config's included.
+        defaults: Arguments of the Trainer, unless the config's `trainer` sets them.
+    """
+    devices, options = Devices.of(config.trainer), instantiate_setting("trainer", config.trainer)
+    is_follower = devices.is_follower  # Building a Trainer changes what this reads.
+    loggers = list(instantiate_group("logger", config.logger, Logger).values())
     del options["checkpoint_seconds"]
     for key in options:
         require_choice("key of trainer:", key, inspect.signature(pl.Trainer).parameters)
@@ -135,7 +142,9 @@ def make_trainer(
             "The results of spawned processes would be lost. Use trainer.strategy=ddp."
         )
     if options.get("enable_checkpointing") is False:
-        callbacks = [each for each in callbacks if not isinstance(each, ResumeCheckpoint)]
+        callbacks = [
+            callback for callback in callbacks if not isinstance(callback, ResumeCheckpoint)
+        ]
     if handler := foreign_sigterm_handler():
         callbacks = [*callbacks, KeepSigterm(handler)]
     options["accelerator"] = devices.chosen_accelerator()
@@ -144,8 +153,8 @@ def make_trainer(
         "strategy": "ddp" if devices.processes > 1 else "auto",
         # Under SLURM, Lightning resumes from any hpc_ckpt file that it finds in this folder.
         "default_root_dir": job.folder / "lightning",
-        "enable_checkpointing": any(isinstance(each, Checkpoint) for each in callbacks),
-        "enable_progress_bar": any(isinstance(each, ProgressBar) for each in callbacks),
+        "enable_checkpointing": any(isinstance(callback, Checkpoint) for callback in callbacks),
+        "enable_progress_bar": any(isinstance(callback, ProgressBar) for callback in callbacks),
         "enable_model_summary": False,
         "inference_mode": False,  # Synthesis takes gradients.
     }
@@ -153,12 +162,17 @@ def make_trainer(
         trainer = pl.Trainer(**defaults | options, callbacks=callbacks, logger=loggers or False)
     except (MisconfigurationException, TypeError, ValueError) as error:
         raise InputError(f"Check trainer: {first_line(error)}") from error
-    _check_launch(trainer)
+    _check_launch(trainer, is_follower)
     return trainer
 
 
-def _check_launch(trainer: pl.Trainer) -> None:
+def _check_launch(trainer: pl.Trainer, is_follower: bool) -> None:
     """Refuses nodes that would never find each other, and so would wait for half an hour."""
+    if is_follower == trainer.is_global_zero:
+        raise InputError(
+            f"Lightning gives this process rank {trainer.global_rank}, but its environment "
+            "variables say otherwise. Start it with srun or torchrun, or set NODE_RANK."
+        )
     environment = getattr(trainer.strategy, "cluster_environment", None)
     if trainer.num_nodes == 1 or not isinstance(environment, LightningEnvironment):
         return
@@ -170,13 +184,15 @@ def _check_launch(trainer: pl.Trainer) -> None:
 
 
 @contextmanager
-def late_refusals() -> Iterator[None]:
-    """Lightning refuses some settings only once it runs. They are the user's mistakes too."""
+def lightning_errors_explained() -> Iterator[None]:
+    """Turns the settings that Lightning refuses only once it runs into errors of one line."""
     try:
         yield
     except (MisconfigurationException, RuntimeError) as error:
-        # EarlyStopping has no class of error for a metric that it cannot find.
-        if isinstance(error, MisconfigurationException) or "Early stopping" in str(error):
+        # EarlyStopping raises a plain RuntimeError for a metric that it cannot find.
+        *_, (last_frame, _) = traceback.walk_tb(error.__traceback__)
+        is_early_stopping = isinstance(last_frame.f_locals.get("self"), EarlyStopping)
+        if is_early_stopping or isinstance(error, MisconfigurationException):
             raise InputError(f"Check trainer and callbacks: {first_line(error)}") from error
         raise
 

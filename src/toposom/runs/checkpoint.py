@@ -67,7 +67,9 @@ class SavedMap:
                 )
             grid, readout = Grid(*saved["shape"]), readout or saved["readout"]
             return cls(
-                Codebook(grid, weight, mean, readout, state.get("codebook.scale"), saved["scaling"]),
+                Codebook(
+                    grid, weight, mean, readout, state.get("codebook.scale"), saved["scaling"]
+                ),
                 FitHistory(**saved["trace"]) if saved["trace"] else None,
                 {key: value for key, value in saved.items() if key not in _OWN_KEYS} or None,
                 {key: saved[key] for key in RUN_KEYS if key in saved},

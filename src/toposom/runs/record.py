@@ -1,8 +1,7 @@
 """The content of run.json: what was asked, what it ran on, and how it ended."""
 
 import platform
-import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
@@ -10,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from toposom.utils.storage import file_digest, value_digest
+from toposom.utils.storage import value_digest
 
 FORMAT_VERSION = 3
 LIBRARIES = "toposom torch torchvision timm pytorch-lightning hydra-core wandb numpy scipy pillow"
@@ -26,12 +25,18 @@ INCIDENTAL = {
 """Settings, by section, that say only where and how fast a run goes, and what it shows."""
 UNNAMED_PRESETS = ("timm", "torchvision", "module")
 """Backbones whose runs go by the network's own name."""
-_ONLY_SHOWING = ("cli.py", "comparison", "plots", "report")
 
 
 @cache
-def _versions() -> dict[str, str]:
+def library_versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {n: version(n) for n in LIBRARIES.split()}
+
+
+@cache
+def package_digest() -> str:
+    """Of toposom's own source. It is read as text, so that line endings do not count."""
+    files = Path(__file__).parents[1].rglob("*.py")
+    return value_digest(sorted(path.read_text(encoding="utf-8") for path in files))
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,11 @@ class RunRecord:
     choices: dict[str, str] = field(default_factory=dict)
     overrides: dict[str, str] = field(default_factory=dict)
     swept: dict[str, str] = field(default_factory=dict)
-    versions: dict[str, str] = field(default_factory=_versions)
+    versions: dict[str, str] = field(default_factory=library_versions)
+    method_versions: dict[str, int | str] = field(default_factory=dict)
+    """Of the rule, the feature recipe, each analysis and each of a user's callbacks."""
+    code_digest: str = ""
+    """Of toposom's source. Like `versions`, it is only recorded, and no part of the identity."""
     digests: dict[str, str] = field(default_factory=dict)
     model: str = ""
     weights: str = ""
@@ -78,8 +87,9 @@ class RunRecord:
 
     @property
     def identity(self) -> str:
-        """A digest of all that decides the results."""
-        return value_digest([self.command, essentials(self.config), self.digests])
+        """A digest of all that decides the results: settings, inputs and the methods' versions."""
+        settings = essentials(self.config)
+        return value_digest([self.command, settings, self.digests, self.method_versions])
 
 
 def essentials(config: Mapping[str, Any], section: str = "") -> dict[str, Any]:
@@ -98,24 +108,3 @@ def flattened(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         name = f"{prefix}{key}"
         flat |= flattened(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
     return flat
-
-
-def code_digest(extensions: Iterable[Any] = ()) -> str:
-    """Of toposom's code that computes results, and of the modules that define `extensions`.
-
-    Args:
-        extensions: A user's analysis functions and callback classes.
-    """
-    homes = {getattr(each, "__module__", "") for each in extensions}
-    foreign = (sys.modules.get(home) for home in sorted(homes) if home.split(".")[0] != "toposom")
-    files = [Path(getattr(module, "__file__", None) or "") for module in foreign]
-    return value_digest([_package_digest(), [file_digest(f) for f in files if f.is_file()]])
-
-
-@cache
-def _package_digest() -> str:
-    """Read once, since this process goes on with the code that it imported."""
-    root = Path(__file__).parents[1]
-    files = (p for p in root.rglob("*.py") if p.relative_to(root).parts[0] not in _ONLY_SHOWING)
-    # As text, so that line endings do not count.
-    return value_digest(sorted(path.read_text(encoding="utf-8") for path in files))

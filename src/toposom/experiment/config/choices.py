@@ -20,7 +20,7 @@ def chosen_values(
 
     def is_chosen(key: str, value: object) -> bool:
         is_typed = key in overrides or key.split(".")[0] in overrides
-        return is_typed or all(value != each.get(key) for each in defaults)
+        return is_typed or all(value != default.get(key) for default in defaults)
 
     values = flattened(config.as_recorded())
     return {k: v for k, v in values.items() if k.split(".")[0] in groups and is_chosen(k, v)}

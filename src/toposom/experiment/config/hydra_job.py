@@ -1,14 +1,20 @@
 """What Hydra knows about this job and its sweep."""
 
+import copy
 import os
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, cast
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf, read_write
 
 from toposom.conf.resolvers import own_overrides, sweep_values
 from toposom.errors import InputError
+from toposom.runs.record import RunRecord
 
 GROUPS = ("experiment", "backbone", "images", "rule")
 MAX_NAME = 128
@@ -50,15 +56,47 @@ class HydraJob:
             Path(hydra.sweep.dir) if is_sweep else None,
         )
 
-    @property
-    def swept(self) -> dict[str, str]:
-        return {key: self.overrides[key] for key in self.sweep_values if key in self.overrides}
+    @contextmanager
+    def as_current(self) -> Iterator[None]:
+        """Makes `${hydra:runtime.output_dir}` this job's folder, as Hydra does for its own jobs."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        holder = HydraConfig.instance()
+        original: Any = holder.cfg
+        holder.cfg = own = copy.deepcopy(original)
+        with read_write(own.hydra):
+            own.hydra.runtime.output_dir = str(self.folder)
+        try:
+            yield
+        finally:
+            holder.cfg = original
 
-    def name(self, otherwise: str) -> str:
-        """After what varies in a sweep, Hydra's or W&B's."""
-        varied = self.swept
+    def added_to(self, record: RunRecord) -> RunRecord:
+        """The record with this job's overrides. In a sweep, it is named after what varies."""
+        swept = {key: self.overrides[key] for key in self.sweep_values if key in self.overrides}
+        varied = swept
         if "WANDB_SWEEP_ID" in os.environ:
             varied = {
                 k: v for k, v in self.overrides.items() if not k.startswith(("wandb", "exper"))
             }
-        return ",".join(f"{key}={value}" for key, value in varied.items()) or otherwise
+        name = ",".join(f"{key}={value}" for key, value in varied.items()) or record.name
+        return replace(record, name=name, overrides=self.overrides, swept=swept)
+
+    def with_relative_outputs(self, config: dict[str, Any]) -> dict[str, Any]:
+        """The config, with the paths of its loggers and callbacks relative to the job's folder.
+
+        A run's own folder must not make it another run, nor be shared with its map.
+        """
+
+        def relative(setting: Any) -> Any:
+            if isinstance(setting, dict):
+                return {key: relative(value) for key, value in setting.items()}
+            if isinstance(setting, str) and Path(setting).is_relative_to(self.folder):
+                return Path(setting).relative_to(self.folder).as_posix()
+            return setting
+
+        return config | {group: relative(config[group]) for group in ("logger", "callbacks")}
+
+
+def plain_values(config: DictConfig) -> dict[str, Any]:
+    """The config as dictionaries and lists, with its interpolations resolved."""
+    return cast(dict[str, Any], OmegaConf.to_container(config, resolve=True, throw_on_missing=True))

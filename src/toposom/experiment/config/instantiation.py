@@ -15,8 +15,11 @@ from toposom.backbones.spec import BackboneSpec
 from toposom.errors import InputError, explained, first_line
 
 
-def made(where: str, settings: Any, *arguments: Any) -> Any:
-    """`arguments` come before those of `settings`, and reach the `_target_` as they are."""
+def instantiate_setting(where: str, settings: Any, *arguments: Any) -> Any:
+    """Hydra's `instantiate`, with an error of one line that names the config's key `where`.
+
+    `arguments` come before those of `settings`, and reach the `_target_` as they are.
+    """
     try:
         if arguments:
             if "_target_" not in settings:
@@ -31,20 +34,22 @@ def made(where: str, settings: Any, *arguments: Any) -> Any:
         raise InputError(f"Check {where}: {cause}") from error
 
 
-def instantiated(group: str, components: Mapping[str, Any], kind: type) -> list[Any]:
-    """The objects of a config group, each of which must be a `kind`. Null leaves one out."""
-    found = {
-        name: made(f"{group}.{name}", each) for name, each in components.items() if each is not None
-    }
-    for name, each in found.items():
-        if not isinstance(each, kind):
-            raise InputError(f"{group}.{name} needs the _target_ of a Lightning {kind.__name__}.")
-    return list(found.values())
+def instantiate_group(group: str, components: Mapping[str, Any], kind: type) -> dict[str, Any]:
+    """The objects of a config group by name. Each must be a `kind`, and null leaves one out."""
+    objects = {}
+    for name, settings in components.items():
+        if settings is not None:
+            objects[name] = instantiate_setting(f"{group}.{name}", settings)
+            if not isinstance(objects[name], kind):
+                raise InputError(
+                    f"{group}.{name} needs the _target_ of a Lightning {kind.__name__}."
+                )
+    return objects
 
 
 def module_maker(spec: BackboneSpec) -> Any:
     """A function that makes the user's own network, if the config names one."""
-    return partial(made, "backbone.model", spec.model) if spec.model else None
+    return partial(instantiate_setting, "backbone.model", spec.model) if spec.model else None
 
 
 def make_backbone(spec: BackboneSpec) -> Backbone:

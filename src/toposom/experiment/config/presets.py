@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from importlib.resources import files
-from typing import Any, cast
+from typing import Any
 
 import hydra
 from hydra.core.global_hydra import GlobalHydra
@@ -13,6 +13,7 @@ from omegaconf.errors import OmegaConfBaseException
 from toposom.backbones.spec import BackboneSpec
 from toposom.data.spec import SetSpec
 from toposom.errors import InputError, first_line
+from toposom.experiment.config.hydra_job import plain_values
 from toposom.utils.schema import parsed
 
 
@@ -28,10 +29,7 @@ def composed(command: str, overrides: Sequence[str] = (), key: str = "") -> dict
     try:
         with hydra.initialize_config_module("toposom.conf", version_base="1.3"):
             config = hydra.compose(command, list(overrides))
-        part = config.get(key, OmegaConf.create()) if key else config
-        return cast(
-            dict[str, Any], OmegaConf.to_container(part, resolve=True, throw_on_missing=True)
-        )
+        return plain_values(config.get(key, OmegaConf.create()) if key else config)
     except (HydraException, OmegaConfBaseException) as error:
         raise InputError(first_line(error)) from error
     finally:

@@ -1,7 +1,7 @@
 """The schema of a composed config. A key is either used or refused."""
 
 from dataclasses import asdict, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import pydantic
 from pydantic import Field
@@ -77,6 +77,9 @@ class FinetuneSettings:
     scheduler: dict[str, Any] | None
     scheduler_interval: Literal["epoch", "step"]
     monitor: Text
+
+    version: ClassVar[int] = 1
+    """Raise it when fine-tuning gives other weights, or reports other numbers of them."""
 
 
 @schema

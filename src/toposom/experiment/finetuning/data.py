@@ -11,15 +11,16 @@ from torch.utils.data import DataLoader, Dataset, DistributedSampler, Subset
 
 from toposom.backbones.backbone import Backbone, Tap
 from toposom.errors import InputError
+from toposom.experiment.config.settings import FinetuneSettings, TrainConfig
 from toposom.experiment.finetuning.task import Task
 from toposom.experiment.inputs.run_inputs import Inputs
-from toposom.experiment.machines import require_shared_cache
+from toposom.experiment.machines import extract_sets, processes_of, require_shared_cache
 from toposom.features.extraction import CPU
 from toposom.features.loading import loaded_batches
 from toposom.features.sets import PendingFeatures, SetFeatures
 from toposom.som.initialization import MIN_IMAGES
 from toposom.utils.arrays import Array, as_tensor
-from toposom.utils.parallel import Processes
+from toposom.utils.progress import log
 
 Batch = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
 """(n, 3, size, size) bytes, the task's targets, and the images' rows in their set."""
@@ -50,45 +51,44 @@ class TuningData(pl.LightningDataModule):
         rows: The numbers of the images that are trained on.
     """
 
+    trainer: pl.Trainer
     frozen: dict[Tap, Array]
 
-    def __init__(
-        self,
-        inputs: Inputs,
-        taps: dict[str, Tap],
-        task: Task,
-        held: Array,
-        batch_size: int,
-        seed: int,
-    ) -> None:
+    def __init__(self, inputs: Inputs, config: TrainConfig, settings: FinetuneSettings) -> None:
         super().__init__()
+        if not isinstance(source := inputs.training, PendingFeatures):
+            raise InputError("Fine-tuning needs images, and images=features has none.")
+        backbone, layers = source.extractor.backbone, [config.layer, *settings.other_layers]
+        self.taps = {name: backbone.tap(name, config.pool) for name in layers}
+        self.task = Task.of(backbone, source.images, config.images, settings.classes)
+        self.held = held = inputs.held_out(config.validation_fraction)
         if min(held.sum(), (~held).sum()) < MIN_IMAGES:
             raise InputError(
                 f"Fine-tuning needs at least {MIN_IMAGES} training and {MIN_IMAGES} held-out "
                 f"images, not {(~held).sum()} and {held.sum()}. Set validation_fraction."
             )
-        self.inputs, self.taps, self.task, self.held = inputs, taps, task, held
-        self.rows, self.batch_size, self.seed = inputs.training_rows(held), batch_size, seed
-        others = (*taps.values(), task.tap)
-        self.source = replace(cast(PendingFeatures, inputs.training), other_taps=others)
+        self.inputs, self.rows = inputs, inputs.training_rows(held)
+        self.batch_size, self.seed = settings.batch_size, config.seed
+        self.source = replace(source, other_taps=(*self.taps.values(), self.task.tap))
 
     def setup(self, stage: str) -> None:
-        assert self.trainer is not None
         require_shared_cache(self.trainer)
+        if self.trainer.is_global_zero:
+            log.info(f"The task is {self.task}. {self.held.sum()} images are held out.")
         backbone = self.source.extractor.backbone
         self.frozen = self.features(backbone)
         self.task.require_known_classes(self.frozen[self.task.tap], backbone)
 
     def features(self, backbone: Backbone) -> dict[Tap, Array]:
         """Of all images, at the maps' layers and the task's. Every process must call it."""
-        source = self.source.through(backbone)
-        return source.extractor.extract(source.request, self._device, self._processes)
+        source, device = self.source.through(backbone), self.trainer.strategy.root_device
+        return source.extractor.extract(source.request, device, processes_of(self.trainer))
 
     def stimuli_through(self, backbone: Backbone, grids: bool) -> dict[str, SetFeatures]:
         """Every process must call it. Without `grids`, only the run's own layer is read."""
         sets = cast(list[PendingFeatures], self.inputs.through(backbone).stimuli)
-        sets = sets if grids else [replace(each, grid_taps={}) for each in sets]
-        return {each.images.name: each.extract(self._device, self._processes) for each in sets}
+        sets = sets if grids else [replace(source, grid_taps={}) for source in sets]
+        return extract_sets(sets, self.trainer)
 
     def held_classes(self) -> torch.Tensor | None:
         return None if self.task.classes is None else as_tensor(self.task.classes[self.held])
@@ -100,7 +100,7 @@ class TuningData(pl.LightningDataModule):
         return self._loader(np.flatnonzero(self.held), training=False)
 
     def _loader(self, rows: Array, training: bool) -> DataLoader:
-        classes, processes = self.task.classes, self._processes
+        classes, processes = self.task.classes, processes_of(self.trainer)
         targets = self.frozen[self.task.tap] if classes is None else classes
         images = Subset(_Images(self.source, targets), rows.tolist())
         # In one process too: its order follows from the epoch, so a resumed run repeats it.
@@ -111,13 +111,3 @@ class TuningData(pl.LightningDataModule):
         size = min(self.batch_size, len(sampler))
         # A small last batch would give a poor variance. Each epoch leaves out other images.
         return DataLoader(images, size, sampler=sampler, drop_last=training, collate_fn=tuple)
-
-    @property
-    def _device(self) -> torch.device:
-        assert self.trainer is not None
-        return self.trainer.strategy.root_device
-
-    @property
-    def _processes(self) -> Processes:
-        assert self.trainer is not None
-        return Processes(self.trainer.global_rank, self.trainer.world_size)

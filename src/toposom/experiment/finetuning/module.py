@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import asdict
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import pytorch_lightning as pl
@@ -20,6 +21,7 @@ from toposom.errors import InputError
 from toposom.experiment.config.settings import FinetuneSettings, TrainConfig
 from toposom.experiment.finetuning.data import Batch, TuningData
 from toposom.experiment.finetuning.optimization import optimization
+from toposom.experiment.machines import processes_of
 from toposom.features.sets import SetFeatures
 from toposom.metrics.geometry import effective_dimensions
 from toposom.runs.checkpoint import SavedMap
@@ -28,7 +30,6 @@ from toposom.som.codebook import Codebook
 from toposom.som.fit import fit_map
 from toposom.som.loss import SOMLoss
 from toposom.utils.arrays import as_tensor
-from toposom.utils.parallel import Processes
 from toposom.utils.products import FastLinear
 from toposom.utils.progress import progress
 
@@ -90,7 +91,7 @@ class TuningModule(pl.LightningModule):
         self._variance = float(data.frozen[data.task.tap][~data.held].var(0).sum())
 
     def configure_optimizers(self) -> Any:
-        trained = [each for each in self.backbone.parameters() if each.requires_grad]
+        trained = [weight for weight in self.backbone.parameters() if weight.requires_grad]
         return optimization(self.settings, trained, [*self.som.parameters()], self.trainer)
 
     def forward(self, pixels: torch.Tensor) -> tuple[dict[str, torch.Tensor], torch.Tensor]:
@@ -99,7 +100,7 @@ class TuningModule(pl.LightningModule):
             *found, outputs = self.backbone(
                 pixels / 255, [*self.data.taps.values(), self.data.task.tap]
             )
-        features = {name: each.float() for name, each in zip(self.data.taps, found, strict=True)}
+        features = {name: x.float() for name, x in zip(self.data.taps, found, strict=True)}
         return features, outputs.float()
 
     def on_train_epoch_start(self) -> None:
@@ -134,15 +135,15 @@ class TuningModule(pl.LightningModule):
         pixels, targets, rows = batch
         features, outputs = self(pixels)
         parts = rows, targets, outputs, *features.values()
-        self._validated.append(tuple(each.cpu() for each in parts))
+        self._validated.append(tuple(part.cpu() for part in parts))
 
     def on_validation_epoch_end(self) -> None:
-        gathered = Processes(self.global_rank, self.trainer.world_size).gather(self._validated)
-        rows, *parts = map(torch.cat, zip(*(b for each in gathered for b in each), strict=True))
+        gathered = processes_of(self.trainer).gather(self._validated)
+        rows, *parts = map(torch.cat, zip(*chain.from_iterable(gathered), strict=True))
         self._validated = []
         # The sampler repeats images to even out the processes.
         places = list({row: place for place, row in enumerate(rows.tolist())}.values())
-        targets, outputs, *features = (each[places] for each in parts)
+        targets, outputs, *features = (part[places] for part in parts)
         self._require_health(rows[places], features)
         task = self.data.task
         classes = None if task.classes is None else targets
@@ -166,9 +167,7 @@ class TuningModule(pl.LightningModule):
         if not self.global_step:
             raise InputError("The Trainer ran no step. Check its limits on epochs and time.")
         data = self.data
-        held = {
-            tap: as_tensor(each[data.held]) for tap, each in data.features(self.tuned()).items()
-        }
+        held = {tap: as_tensor(x[data.held]) for tap, x in data.features(self.tuned()).items()}
         self._require_health(data.held, [held[tap] for tap in data.taps.values()])
         now = partial(
             HeldOutFit.of,
@@ -197,7 +196,7 @@ class TuningModule(pl.LightningModule):
             if not now.isfinite().all():
                 raise InputError(f"Layer {name}'s features became NaN. {REMEDY}")
             both = now, as_tensor(self.data.frozen[tap][rows])
-            variance, before = (float(each.var(0).sum()) for each in both)
+            variance, before = (float(values.var(0).sum()) for values in both)
             dimensions, earlier = map(effective_dimensions, both)
             if variance < LEAST_VARIANCE * before or dimensions < LEAST_DIMENSIONS * earlier:
                 raise InputError(

@@ -5,7 +5,7 @@ from typing import Any
 import pytorch_lightning as pl
 
 from toposom.errors import InputError
-from toposom.experiment.config.instantiation import made
+from toposom.experiment.config.instantiation import instantiate_setting
 from toposom.experiment.config.settings import FinetuneSettings
 
 
@@ -17,11 +17,13 @@ def optimization(
 ) -> dict[str, Any]:
     """For two groups of parameters. With a `trainer`, the schedule must be as long as its fit."""
     own = {"params": codebooks, "lr": settings.codebook_lr, "weight_decay": 0}
-    optimizer = made("finetune.optimizer", settings.optimizer, [{"params": network}, own])
+    optimizer = instantiate_setting(
+        "finetune.optimizer", settings.optimizer, [{"params": network}, own]
+    )
     if not settings.scheduler:
         return {"optimizer": optimizer}
     rates = {group["lr"] for group in optimizer.param_groups}
-    scheduler = made("finetune.scheduler", settings.scheduler, optimizer)
+    scheduler = instantiate_setting("finetune.scheduler", settings.scheduler, optimizer)
     if len({group["lr"] for group in optimizer.param_groups}) < len(rates):
         raise InputError(
             "finetune.scheduler gives the network and the codebooks one rate. "

@@ -34,12 +34,12 @@ class Task:
     @classmethod
     def of(cls, backbone: Backbone, images: ImageSet, spec: SetSpec, column: str | None) -> "Task":
         layers = backbone.layers.values()
-        heads = {(each.module, each.call) for each in layers if each.part == INPUT}
+        heads = {(layer.module, layer.call) for layer in layers if layer.part == INPUT}
         logits = [
-            each
-            for each in layers
-            if (each.module, each.call) in heads and not each.part and each.is_vector
-            if list(backbone.network.get_submodule(each.module).parameters())
+            layer
+            for layer in layers
+            if (layer.module, layer.call) in heads and not layer.part and layer.is_vector
+            if list(backbone.network.get_submodule(layer.module).parameters())
         ]
         if not logits:
             if column not in (None, AUTO):
@@ -76,7 +76,7 @@ class Task:
         ):
             return
         guesses, count = logits.argmax(1), len(logits)
-        shares = (np.bincount(each, minlength=logits.shape[1]) for each in (guesses, self.classes))
+        shares = (np.bincount(row, minlength=logits.shape[1]) for row in (guesses, self.classes))
         right, chance = np.sum(guesses == self.classes), np.dot(*shares) / count**2
         if not right or special.bdtrc(right - 1, count, chance) > CHANCE:
             raise InputError(

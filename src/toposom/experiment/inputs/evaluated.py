@@ -1,7 +1,7 @@
 """What evaluate.py is given: a saved map, saved responses, a live layer, or no sheet."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from toposom.analyses.running import ChosenAnalysis
@@ -14,11 +14,12 @@ from toposom.experiment.config.instantiation import make_backbone, module_maker
 from toposom.experiment.config.presets import composed, preset_sets
 from toposom.experiment.config.settings import EvaluateConfig
 from toposom.experiment.inputs.foreign import SavedResponses, layer_as_sheet, positions_in
-from toposom.experiment.inputs.run_inputs import Inputs, network_inputs, response_inputs
+from toposom.experiment.inputs.run_inputs import network_inputs, response_inputs
 from toposom.experiment.inputs.sheet_files import read_arrays
+from toposom.experiment.plan import RunPlan
 from toposom.runs.checkpoint import SavedMap, read_checkpoint
 from toposom.runs.record import flattened
-from toposom.sheet import Sheet
+from toposom.utils.schema import parsed
 
 OF_A_FIT = ("images", "map", "rule", "readout")
 OF_A_NETWORK = ("backbone", "layer", "pool", "features")
@@ -26,23 +27,9 @@ FIXED_BY_A_MAP = ("backbone", "layer", "pool", "seed", "images", "map", "rule")
 MAY_DIFFER = ("backbone.weights", "backbone.url", "backbone.spatial_layers")
 
 
-@dataclass(frozen=True)
-class Evaluated:
-    """Either a `saved` map, or another `sheet`, or neither.
-
-    Attributes:
-        config: What is really used, for the record. What does not apply is None.
-    """
-
-    inputs: Inputs
-    config: dict[str, Any]
-    choices: dict[str, str]
-    sheet: Sheet | None = None
-    saved: SavedMap | None = None
-
-
-def with_sets_of_responses(config: EvaluateConfig, job: HydraJob) -> EvaluateConfig:
-    """Left at its default, `stimuli` means all sets of a file of responses."""
+def evaluation_config(settings: Mapping[str, Any], job: HydraJob) -> EvaluateConfig:
+    """The checked settings. Left at its default, `stimuli` means all sets of `responses`."""
+    config = parsed(EvaluateConfig, settings)
     if config.responses is None or "stimuli" in job.overrides:
         return config
     if list(config.stimuli) == list(composed("evaluate", key="stimuli")):
@@ -51,9 +38,10 @@ def with_sets_of_responses(config: EvaluateConfig, job: HydraJob) -> EvaluateCon
     return config
 
 
-def evaluated(
+def evaluation_plan(
     config: EvaluateConfig, analyses: Sequence[ChosenAnalysis], job: HydraJob
-) -> Evaluated:
+) -> RunPlan:
+    """The plan of a job of evaluate.py. It refuses settings that would have no effect."""
     if config.checkpoint is not None:
         if config.responses or config.positions:
             raise InputError("A checkpoint has its own sheet. Leave out responses and positions.")
@@ -61,33 +49,40 @@ def evaluated(
     if config.backbone.trainable:
         raise InputError("evaluate.py trains nothing. Leave out backbone.trainable.")
     if config.responses is not None:
-        used = _without(config, job, (*OF_A_FIT, *OF_A_NETWORK), "saved responses")
+        _refuse_settings(config, job, (*OF_A_FIT, *OF_A_NETWORK), "saved responses")
         arrays = read_arrays(config.responses)
         if config.positions is not None:
             arrays["positions"] = positions_in(config.positions)
-        sheet, inputs = response_inputs(SavedResponses(arrays, config.responses), config.stimuli)
-        return Evaluated(inputs, used, {"backbone": inputs.name}, sheet)
-    choices = {"backbone": job.choices["backbone"]}
+        return responses_plan(config, analyses, SavedResponses(arrays, config.responses))
     if config.positions is not None:
         used = _unscaled(config, job, OF_A_FIT, "a layer's own units")
         backbone = make_backbone(config.backbone)
         sheet, tap = layer_as_sheet(backbone, config.layer, config.pool, config.positions)
         inputs = network_inputs(config, backbone, tap, analyses).on(sheet)
-        return Evaluated(inputs, used, choices, sheet)
-    what = "a run without a checkpoint or positions (spatial RSA reads backbone.spatial_layers)"
-    used = _unscaled(config, job, (*OF_A_FIT, "layer", "pool"), what)
-    inputs = network_inputs(config, make_backbone(config.backbone), None, analyses)
-    if not any(getattr(each, "grid_taps", None) for each in inputs.stimuli):
-        raise InputError(
-            "There is nothing to evaluate. Set checkpoint, responses or positions, or use "
-            "experiment=spatial_rsa with brain data and a backbone whose layers have locations."
-        )
-    return Evaluated(inputs, used, choices)
+    else:
+        what = "a run without a checkpoint or positions (spatial RSA reads backbone.spatial_layers)"
+        used = _unscaled(config, job, (*OF_A_FIT, "layer", "pool"), what)
+        inputs = network_inputs(config, make_backbone(config.backbone), None, analyses)
+        if not any(getattr(source, "grid_taps", None) for source in inputs.stimuli):
+            raise InputError(
+                "There is nothing to evaluate. Set checkpoint, responses or positions, or use "
+                "experiment=spatial_rsa with brain data and a backbone whose layers have locations."
+            )
+    return RunPlan(config, analyses, inputs, used, {"backbone": job.choices["backbone"]})
+
+
+def responses_plan(
+    config: EvaluateConfig, analyses: Sequence[ChosenAnalysis], saved: SavedResponses
+) -> RunPlan:
+    """The plan for another model's saved responses, which need neither a network nor a map."""
+    inputs = response_inputs(saved, config.stimuli)
+    used = config.as_recorded() | dict.fromkeys((*OF_A_FIT, *OF_A_NETWORK))
+    return RunPlan(config, analyses, inputs, used, {"backbone": inputs.name})
 
 
 def _saved_map(
     config: EvaluateConfig, saved: SavedMap, analyses: Sequence[ChosenAnalysis], job: HydraJob
-) -> Evaluated:
+) -> RunPlan:
     if saved.backbone is None:
         raise InputError("The checkpoint has no backbone for images. Give SOMModule `backbone=`.")
     # A Trainer of the user's own records a backbone, but no config.
@@ -118,9 +113,10 @@ def _saved_map(
         "images": saved.run.get("images_digest", ""),
         "checkpoint": weights_digest(saved.codebook),
     }
-    inputs = replace(inputs, digests={**inputs.digests, **digests})
+    saved_map = replace(saved, run={"config": used})
+    inputs = replace(inputs, digests={**inputs.digests, **digests}, saved_map=saved_map)
     choices = saved.run.get("choices", {"backbone": spec.name})
-    return Evaluated(inputs, used, choices, saved=replace(saved, run={"config": used}))
+    return RunPlan(config, analyses, inputs, used, choices, saved.run.get("fit_versions", {}))
 
 
 def _require_agreement(chosen: Mapping[str, Any], fixed: Mapping[str, Any]) -> None:
@@ -137,19 +133,18 @@ def _require_agreement(chosen: Mapping[str, Any], fixed: Mapping[str, Any]) -> N
 def _unscaled(
     config: EvaluateConfig, job: HydraJob, groups: Sequence[str], what: str
 ) -> dict[str, Any]:
-    """As `_without`, for a network whose features pass through no map, and so are not scaled."""
-    if config.features.scale != "none" and "features.scale" in chosen_values(
-        config, job.overrides, ["features"]
-    ):
+    """The used config of a network whose features pass through no map, and so are not scaled."""
+    chosen = chosen_values(config, job.overrides, ["features"])
+    if chosen.get("features.scale", "none") != "none":
         raise InputError(f"Leave out features.scale, which cannot act on {what}.")
-    used = _without(config, job, groups, what)
+    _refuse_settings(config, job, groups, what)
+    used = config.as_recorded() | dict.fromkeys(groups)
     return used | {"features": used["features"] | {"scale": "none"}}
 
 
-def _without(
+def _refuse_settings(
     config: EvaluateConfig, job: HydraJob, groups: Sequence[str], what: str
-) -> dict[str, Any]:
-    """The config for the record, unless it sets something in `groups`, which would be ignored."""
-    if idle := chosen_values(config, job.overrides, groups):
-        raise InputError(f"Leave out {listed(idle, 4)}, which cannot act on {what}.")
-    return config.as_recorded() | dict.fromkeys(groups)
+) -> None:
+    """Refuses a config that sets something in `groups`, which would be ignored."""
+    if ignored := chosen_values(config, job.overrides, groups):
+        raise InputError(f"Leave out {listed(ignored, 4)}, which cannot act on {what}.")

@@ -35,7 +35,7 @@ class SavedResponses:
     @property
     def digest(self) -> str:
         arrays = (self.arrays[key] for key in sorted(self.arrays))
-        return array_digest(each.astype(str) if each.dtype.hasobject else each for each in arrays)
+        return array_digest(item.astype(str) if item.dtype.hasobject else item for item in arrays)
 
     def sheet(self) -> Sheet:
         return Sheet.unchecked(_positions(self.arrays, self.origin))

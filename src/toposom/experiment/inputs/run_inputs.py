@@ -20,6 +20,7 @@ from toposom.experiment.config.settings import Config, TrainConfig
 from toposom.experiment.inputs.foreign import SavedResponses
 from toposom.features.extraction import Extractor
 from toposom.features.sets import PendingFeatures, SetFeatures
+from toposom.runs.checkpoint import SavedMap
 from toposom.sheet import Sheet
 from toposom.som.rows import feature_rows, random_stream, require_finite
 from toposom.utils.arrays import Array, as_array, as_tensor
@@ -39,6 +40,8 @@ class Inputs:
         tap: The layer that the sheet is of.
         training: Images, or an array of their features.
         resampling_seed: If set, the map is fitted to the resample of them that this seed draws.
+        saved_map: The map to evaluate, if the run is given one.
+        sheet: Where the model's own units lie, if they are the sheet.
     """
 
     name: str
@@ -49,20 +52,21 @@ class Inputs:
     tap: Tap | None = None
     training: PendingFeatures | Array | None = None
     resampling_seed: int | None = None
+    saved_map: SavedMap | None = None
+    sheet: Sheet | None = None
 
     def on(self, sheet: Sheet) -> "Inputs":
         """For a model whose own units lie on `sheet`."""
         where = "on a grid of {} × {}".format(*sheet.shape) if sheet.shape else "at given positions"
         digests = {**self.digests, "positions": array_digest([sheet.positions])}
-        return replace(
-            self, model=f"{self.model}, {len(sheet.positions)} units {where}", digests=digests
-        )
+        model = f"{self.model}, {len(sheet.positions)} units {where}"
+        return replace(self, model=model, digests=digests, sheet=sheet)
 
     def through(self, backbone: Backbone) -> "Inputs":
         """The same images, for other weights of the same network."""
 
-        def moved(each: Any) -> Any:
-            return each.through(backbone) if isinstance(each, PendingFeatures) else each
+        def moved(source: Any) -> Any:
+            return source.through(backbone) if isinstance(source, PendingFeatures) else source
 
         stimuli = [*map(moved, self.stimuli)]
         return replace(self, backbone=backbone, training=moved(self.training), stimuli=stimuli)
@@ -92,17 +96,16 @@ class Inputs:
 
     def check(self) -> None:
         """Refuse what would fail in the middle of extraction."""
-        pending = [
-            each for each in (self.training, *self.stimuli) if isinstance(each, PendingFeatures)
-        ]
+        sources = self.training, *self.stimuli
+        pending = [source for source in sources if isinstance(source, PendingFeatures)]
         if pending:
-            pending[0].extractor.check([each.request for each in pending])
+            pending[0].extractor.check([source.request for source in pending])
 
     def described(self) -> list[dict[str, Any]]:
         """The `sets` of run.json."""
         training = self.training.images if isinstance(self.training, PendingFeatures) else None
         sets = [_described(training, "training")] if training else []
-        for images in (each.images for each in self.stimuli):
+        for images in (source.images for source in self.stimuli):
             shared = shared_images(images, training) if training else []
             sets.append(
                 _described(images, "stimuli") | _understood(images) | {"in_training": shared}
@@ -168,12 +171,13 @@ def network_inputs(
     return Inputs(name, model, stimuli, digests, backbone, tap)
 
 
-def response_inputs(saved: SavedResponses, specs: Mapping[str, SetSpec]) -> tuple[Sheet, Inputs]:
+def response_inputs(saved: SavedResponses, specs: Mapping[str, SetSpec]) -> Inputs:
+    """Another model's saved responses to the stimulus sets that `specs` describes."""
     sheet = saved.sheet()
     stimuli = saved.joined(specs, sheet.units)
-    digests = {"responses": saved.digest} | _set_digests(each.images for each in stimuli)
+    digests = {"responses": saved.digest} | _set_digests(source.images for source in stimuli)
     inputs = Inputs(Path(saved.origin).stem, f"the responses in {saved.origin}", stimuli, digests)
-    return sheet, inputs.on(sheet)
+    return inputs.on(sheet)
 
 
 def grid_taps(
@@ -216,13 +220,15 @@ def _extractor(config: Config, backbone: Backbone) -> Extractor:
 
 
 def _described(images: ImageSet, role: str) -> dict[str, Any]:
-    told: dict[str, Any] = {
+    return {
+        "name": images.name,
+        "role": role,
+        "count": len(images),
         "credit": images.credit,
         "caveat": images.caveat,
         "files": None,
         "brain_rows": {},
     }
-    return {"name": images.name, "role": role, "count": len(images)} | told
 
 
 def _understood(images: ImageSet) -> dict[str, Any]:

@@ -24,7 +24,8 @@ def logged_config(record: RunRecord) -> dict[str, Any]:
     the same `condition` only if they differ in nothing but the seed.
     """
     settings = essentials(record.config) | {"seed": None}
-    parts = record.model or record.choices.get("backbone"), value_digest([settings, record.digests])
+    digest = value_digest([settings, record.digests, record.method_versions])
+    parts = record.model or record.choices.get("backbone"), digest
     added = {
         "choices": record.choices,
         "depth": record.depth,

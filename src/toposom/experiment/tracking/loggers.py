@@ -135,7 +135,7 @@ def finish(loggers: Sequence[Any], succeeded: bool) -> str:
             with getattr(logger, "guarded", nullcontext)():
                 logger.experiment.finish(exit_code=0 if succeeded else 1)
     return " ".join(
-        each.failure for each in loggers if isinstance(each, GuardedWandbLogger)
+        logger.failure for logger in loggers if isinstance(logger, GuardedWandbLogger)
     ).strip()
 
 

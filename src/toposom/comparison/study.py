@@ -167,7 +167,10 @@ def _settings(record: RunRecord) -> dict[str, str]:
     if config.get("responses") and not config.get("positions"):  # One file holds both.
         digests.pop("positions.digest", None)
     shape = {SHAPE: " × ".join(map(str, record.map_shape))} if record.map_shape else {}
-    return groups | plain | shape | digests | {"code.version": record.versions["toposom"]}
+    versions = {f"{k}.version": f"version {v}"[:20] for k, v in record.method_versions.items()}
+    # Formats 1 and 2 have no versions of methods. Only their code and release tell them apart.
+    versions = versions or {"code.version": record.versions["toposom"]}
+    return groups | plain | shape | digests | versions
 
 
 def _restore_pools(settings: Settings) -> None:

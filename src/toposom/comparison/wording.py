@@ -1,5 +1,6 @@
 """The answer in plain sentences, and what a reader must know beside it."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -45,6 +46,9 @@ def cautions(study: Study, rankings: Sequence[Ranking]) -> Iterator[str]:
         )
     if {"code.digest", "code.version"} & {*study.factors}:
         yield "The runs come from different revisions of the code. Repeat them with one."
+    versions = {pair for run in study.runs for pair in run.record.method_versions.items()}
+    if changed := [name for name, count in Counter(n for n, _ in versions).items() if count > 1]:
+        yield f"The runs used different versions of {listed(sorted(changed))}. Repeat the old ones."
     if SHAPE in study.factors:
         shapes = dict.fromkeys(condition.values[SHAPE] for condition in study.conditions)
         yield (

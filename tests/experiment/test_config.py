@@ -263,6 +263,26 @@ def test_a_comment_in_ones_own_code_changes_no_run_but_a_changed_line_does(train
     assert "holds another run's results" in capsys.readouterr().err
 
 
+def test_a_callback_that_declares_a_version_is_identified_by_it(train):
+    Path("mine.py").write_text(
+        MINE.replace("Epochs(pl.Callback):", "Epochs(pl.Callback):\n    version = 7")
+    )
+    assert (
+        train(*PIXELS, "rule.epochs=2", "callbacks=[epochs,checkpoints]", analyses="training") == 0
+    )
+    versions = read_json("run/run.json")["method_versions"]
+    assert {k: v for k, v in versions.items() if k.startswith("callbacks")} == {
+        "callbacks.epochs": 7
+    }
+
+
+def test_another_error_is_not_blamed_on_early_stopping(train, monkeypatch):
+    monkeypatch.setenv("HYDRA_FULL_ERROR", "1")
+    Path("mine.py").write_text(MINE.replace("module.log(", "raise RuntimeError("))
+    with pytest.raises(RuntimeError, match="mine/epochs"):
+        train(*PIXELS, "callbacks=[epochs,early_stopping]")
+
+
 @pytest.mark.parametrize(
     "name", ["Bäume (neu)", "epoch=3", "2024_01", "007", "1.10", "it's", "a,b"]
 )

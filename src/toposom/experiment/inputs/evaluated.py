@@ -138,7 +138,7 @@ def _unscaled(
     if chosen.get("features.scale", "none") != "none":
         raise InputError(f"Leave out features.scale, which cannot act on {what}.")
     _refuse_settings(config, job, groups, what)
-    used = config.as_recorded() | dict.fromkeys(groups)
+    used: dict[str, Any] = config.as_recorded() | dict.fromkeys(groups)
     return used | {"features": used["features"] | {"scale": "none"}}
 
 

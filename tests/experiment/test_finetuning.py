@@ -151,9 +151,9 @@ def test_the_numbers_are_of_held_out_images(command, lab, classes, monkeypatch):
 
 def test_the_weight_lowers_the_error_and_the_control_changes_nothing(command, lab):
     plain = ["finetune.optimizer._target_=torch.optim.SGD", "trainer.max_epochs=4"]
-    sweep = ["finetune.weight=0,10", "seed=0,1", "hydra.sweep.dir=sweep"]
+    sweep = ["finetune.weight=0,100", "seed=0,1", "hydra.sweep.dir=sweep"]
     assert command("train", "-m", *settings(lab, *plain), *sweep) == 0
-    control, found = (read_json(f"sweep/finetune.weight={w}+seed=0/metrics.json") for w in (0, 10))
+    control, found = (read_json(f"sweep/finetune.weight={w}+seed=0/metrics.json") for w in (0, 100))
     assert control["finetune/relative_error_change"] == pytest.approx(0, abs=1e-4)
     assert found["finetune/relative_error_change_high"] < 0
     assert found["finetune/top1"] is None

@@ -18,13 +18,6 @@ PUBLIC = {name: getattr(toposom, name) for name in toposom.__all__} | {
     "Codebook": Codebook,
     "CorticalMap": CorticalMap,
 }
-STILL_TO_DOCUMENT = {
-    "Evaluation",
-    "FeatureData",
-    "SOMModule",
-    "evaluate",
-    "stimulus_set",
-}
 
 
 def examples_of(name):
@@ -57,7 +50,7 @@ def undocumented(function):
     return missing + ["Returns"] * (has_result and "\nReturns:\n" not in text)
 
 
-@pytest.mark.parametrize("name", sorted(PUBLIC.keys() - STILL_TO_DOCUMENT))
+@pytest.mark.parametrize("name", sorted(PUBLIC))
 def test_each_argument_and_result_is_documented(name):
     public = PUBLIC[name]
     functions = [public, *public_methods(public)] if inspect.isclass(public) else [public]
@@ -65,6 +58,7 @@ def test_each_argument_and_result_is_documented(name):
     assert {function: names for function, names in missing.items() if names} == {}
 
 
+@pytest.mark.filterwarnings("ignore:.*LeafSpec", "ignore:.*(GPU|MPS) available")
 @pytest.mark.parametrize("name", [name for name in PUBLIC if examples_of(name)])
 def test_the_examples_run(name):
     """An example may write to the working folder, and open the run in `runs/first`."""

@@ -47,6 +47,9 @@ def stimulus_set(
         features: (images, features), in place of image files. They need `labels`.
         labels: A category for each row of `features`.
         settings: The keys of a set's YAML, such as `root`, `manifest` and `contrasts`.
+
+    Returns:
+        The set, to be listed in `Evaluation(stimuli=...)`.
     """
     if features is None:
         preset = asdict(preset_sets([name])[name])
@@ -82,6 +85,18 @@ def evaluate(
 
     Returns:
         The run, with its `results`, `metrics` and `verdicts`.
+
+    Example:
+        A sheet of 6 × 6 units, whose first row responds to faces:
+
+        >>> import numpy as np
+        >>> import toposom
+        >>> responses = np.random.default_rng(0).normal(size=(40, 36))
+        >>> responses[:20, :6] += 3
+        >>> positions = np.argwhere(np.ones((6, 6)))
+        >>> run = toposom.evaluate(responses, positions, labels=["face"] * 20 + ["house"] * 20)
+        >>> run.metrics["stimuli/face/dprime_heldout"] > 2
+        True
     """
     saved = _saved(responses, positions, labels, folder)
     settings = composed("evaluate", ["logger=[]", *overrides])

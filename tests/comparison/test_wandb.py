@@ -5,6 +5,7 @@ from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import hydra
+import numpy as np
 import pytest
 import wandb
 import yaml
@@ -12,6 +13,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from made_up_runs import ORIGINAL
 from support import ROOT
 
+import toposom
 from toposom.cli import main
 from toposom.experiment.config.instantiation import make_backbone
 from toposom.experiment.config.presets import backbone_spec
@@ -107,3 +109,22 @@ def test_the_saved_workspace_has_depth_and_averages_only_seeds(service, capsys):
     assert {panel.get("groupBy") for panel in panels} - {None, "None"} == {
         "toposom.value.condition"
     }
+
+
+@toposom.benchmark()
+def loudness(responses, labels, sheet):
+    return responses.mean()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_workspace_shows_the_users_benchmarks_in_the_runs_it_is_given(service):
+    view = {"id": "1", "name": "nw-abc-v", "updatedAt": "2026-01-01T00:00:00"}
+    service.answer = 200, {"data": {"upsertView": {"view": view, "inserted": True}}}
+    responses, labels = np.random.default_rng(0).normal(size=(8, 12)), ["a", "b"] * 4
+    own = ["analyses=[]", f"+analyses.loudness._target_={__name__}.loudness", "figures=false"]
+    positions = toposom.Sheet.grid(3, 4).positions
+    toposom.evaluate(responses, positions, labels=labels, overrides=own, folder="runs/one")
+    main(["dashboard", "--entity", "lab"])
+    assert "scorecard/loudness" not in service.saved["spec"]
+    main(["dashboard", "runs", "--entity", "lab"])
+    assert "summary:scorecard/loudness" in service.saved["spec"]

@@ -146,6 +146,11 @@ class Evaluation(pl.Callback):
         return [analysis for analysis in self.analyses if analysis.during_fit]
 
     def evaluate_epoch(self, trainer: pl.Trainer) -> None:
+        """Runs the analyses that are marked `during_fit`, and logs what they find.
+
+        Args:
+            trainer: The Trainer whose epoch has just ended.
+        """
         done = trainer.current_epoch + 1
         self._evaluate(
             trainer, self.live, self.folder and self.folder / f"epoch_{done:03d}", done - 1
@@ -153,7 +158,12 @@ class Evaluation(pl.Callback):
         self.during_fit[done] = self.results.metrics
 
     def send(self, trainer: pl.Trainer, epoch: int | None) -> None:
-        """The last results and figures, to the Trainer's loggers."""
+        """Logs the last results and figures.
+
+        Args:
+            trainer: The Trainer whose loggers get them.
+            epoch: The epoch to log them under, or None outside a fit.
+        """
         motifs = self.results.scorecard_metrics
         log_numbers(trainer, self.results.metrics | motifs, epoch)
         with self.outcome.attempt("figures") if self.figures else nullcontext():

@@ -46,6 +46,7 @@ class SOMModule(pl.LightningModule):
         shape: (rows, cols). Without it, about `units` units take their shape from the data.
         rule: `batch`, `online`, `gradient`, or the control `random`.
         seed: For the samples and the order of the images.
+        units: About how many units the map has, if no `shape` is given.
         init_images: The size of the sample whose principal components start the map.
         readout: How units respond to features: `centered`, `dot` or `cosine`.
         rule_settings: As for `fit_map`. Without `epochs`, the schedule spans the Trainer's.
@@ -55,6 +56,16 @@ class SOMModule(pl.LightningModule):
         preprocessing: For a plain network, the keywords of `Backbone.of`, such as `image_size`.
         scale: As for `fit_map`. By default a backbone's features are `capped`, as in a run, and
             features that you give are left as they are.
+
+    Example:
+        >>> import pytorch_lightning as pl
+        >>> import torch
+        >>> import toposom
+        >>> module = toposom.SOMModule(shape=(4, 5))
+        >>> trainer = pl.Trainer(max_epochs=5, barebones=True)
+        >>> trainer.fit(module, datamodule=toposom.FeatureData(torch.randn(200, 16)))
+        >>> module.codebook.weight.shape
+        torch.Size([20, 16])
     """
 
     def __init__(
@@ -102,7 +113,16 @@ class SOMModule(pl.LightningModule):
 
     @classmethod
     def of(cls, saved: SavedMap, backbone: Backbone | None, tap: Tap | None) -> "SOMModule":
-        """A saved map over the backbone that was restored for it."""
+        """A module for a map that was saved.
+
+        Args:
+            saved: The map, as read from its checkpoint.
+            backbone: The network that was restored for it, or None for a map of features.
+            tap: The layer and pooling that the map was fitted to.
+
+        Returns:
+            The module, ready to be tested or trained further.
+        """
         module = cls(readout=saved.codebook.readout, backbone=backbone, layer=tap or "penultimate")
         module._adopt(saved)
         return module
@@ -122,17 +142,38 @@ class SOMModule(pl.LightningModule):
         return CorticalMap(backbone, self._source.tap, self.codebook, normalize)
 
     def available(self, stimuli: Mapping[str, SetFeatures]) -> dict[Need, Any]:
-        """What analyses may use."""
+        """The parts of this module that analyses may ask for with `needs`.
+
+        Args:
+            stimuli: The stimulus sets' features. A map's sheet does not depend on them.
+
+        Returns:
+            The sheet, the codebook, the model and the fit's history, by name.
+        """
         sheet = Sheet.grid(*self.codebook.grid.shape)
         parts = {"codebook": self.codebook, "model": self.model, "history": self.history}
         return cast(dict[Need, Any], {"sheet": sheet, **parts})
 
     def forward(self, batch: Any) -> torch.Tensor:
-        """(n, rows, cols) responses to features or images."""
+        """The sheet's responses.
+
+        Args:
+            batch: (n, features), or (n, 3, h, w) images if there is a backbone.
+
+        Returns:
+            (n, rows, cols) responses.
+        """
         return self.codebook(features_of(batch, self.model, self.device).to(self.device))
 
     def scheduled(self, trainer: pl.Trainer) -> Rule:
-        """The rule as this Trainer will run it. Refuses a Trainer that cannot."""
+        """Fits the rule's schedule to a Trainer, and refuses a Trainer that cannot run it.
+
+        Args:
+            trainer: The Trainer that will fit the map.
+
+        Returns:
+            The rule, with the number of epochs that it will run.
+        """
         return scheduled(*self._asked, trainer)
 
     def setup(self, stage: str) -> None:

@@ -89,7 +89,7 @@ class RunFolder:
             if (earlier := self.record()).identity == record.identity:
                 return earlier
         raise InputError(
-            f"{self.path} holds another run's results, or those of other code. "
+            f"{self.path} holds another run's results. "
             "Choose another folder (hydra.run.dir, or hydra.sweep.dir)."
         )
 

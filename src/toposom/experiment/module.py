@@ -62,7 +62,8 @@ class SOMModule(pl.LightningModule):
         >>> import torch
         >>> import toposom
         >>> module = toposom.SOMModule(shape=(4, 5))
-        >>> trainer = pl.Trainer(max_epochs=5, barebones=True)
+        >>> quiet = {"enable_progress_bar": False, "enable_model_summary": False}
+        >>> trainer = pl.Trainer(max_epochs=5, logger=False, **quiet)
         >>> trainer.fit(module, datamodule=toposom.FeatureData(torch.randn(200, 16)))
         >>> module.codebook.weight.shape
         torch.Size([20, 16])

@@ -68,7 +68,8 @@ def converted(results: Results, record: RunRecord) -> Results:
         for row in results.rows
     ]
     settings = {
-        given["_target_"].rpartition(".")[2]: given for given in record.config["analyses"].values()
+        given.get("_target_", name).rpartition(".")[2]: given
+        for name, given in record.config["analyses"].items()
     }
     results = replace(results, rows=rows, settings=settings)
     return replace(results, scores=[s for analysis in built_in() for s in analysis.scores(results)])

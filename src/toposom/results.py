@@ -58,8 +58,10 @@ class Result:
     @property
     def numbers(self) -> dict[str, float | None]:
         """By metric key."""
-        bounds = zip(("low", "high"), self.interval or (), strict=False)
-        return {self.key: self.value} | {f"{self.key}_{end}": bound for end, bound in bounds}
+        key = self.key
+        if self.interval is None:
+            return {key: self.value}
+        return {key: self.value, f"{key}_low": self.interval[0], f"{key}_high": self.interval[1]}
 
     def as_row(self) -> dict[str, Any]:
         about = {name: text for name, text in vars(self.topic).items() if name != "prefix"}

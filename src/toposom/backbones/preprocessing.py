@@ -5,8 +5,6 @@ from typing import Annotated, Literal
 import torch
 from PIL import Image
 from pydantic import AfterValidator, FiniteFloat
-from torchvision.transforms import InterpolationMode
-from torchvision.transforms import functional as transforms
 
 from toposom.utils.schema import Count, Positive, schema
 
@@ -33,20 +31,23 @@ class Preprocessing:
 
     def photo(self, image: Image.Image) -> torch.Tensor:
         """Resized and center-cropped, as (3, size, size) bytes."""
-        resized = self._resized(image, [self.resize] * (2 if self.squash else 1))
-        return transforms.pil_to_tensor(transforms.center_crop(resized, [self.size, self.size]))
+        return self._as_tensor(image, [self.resize] * (2 if self.squash else 1))
 
     def stimulus(self, image: Image.Image, background: tuple[int, int, int]) -> torch.Tensor:
         """Padded to a square and resized, never cropped, as (3, size, size) bytes."""
         side = max(image.size)
         square = Image.new("RGB", (side, side), background)
         square.paste(image, ((side - image.width) // 2, (side - image.height) // 2))
-        return transforms.pil_to_tensor(self._resized(square, [self.size, self.size]))
+        return self._as_tensor(square, [self.size, self.size])
 
     def normalized(self, images: torch.Tensor) -> torch.Tensor:
         """(n, 3, size, size) RGB values in 0..1, less the mean and divided by the deviation."""
         mean, std = (images.new_tensor(values).view(-1, 1, 1) for values in (self.mean, self.std))
         return (images - mean) / std
 
-    def _resized(self, image: Image.Image, size: list[int]) -> Image.Image:
-        return transforms.resize(image, size, InterpolationMode(self.interpolation))
+    def _as_tensor(self, image: Image.Image, resized_to: list[int]) -> torch.Tensor:
+        # Slow to import, and reports and comparisons need none of it.
+        from torchvision.transforms import InterpolationMode, functional
+
+        resized = functional.resize(image, resized_to, InterpolationMode(self.interpolation))
+        return functional.pil_to_tensor(functional.center_crop(resized, [self.size, self.size]))

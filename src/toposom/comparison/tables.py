@@ -105,15 +105,19 @@ def shown_ranking(ranking: Ranking) -> pd.DataFrame:
 
 def tidy_table(study: Study) -> pd.DataFrame:
     """A row for each run and metric."""
-    parts = []
+    runs, numbers, counts = [], [], []
     for condition in study.conditions:
         for run in condition.runs:
-            rows = [(r.topic.set, k, v) for r in run.found.rows for k, v in r.numbers.items()]
-            found = dict(zip(("set", "metric", "value"), zip(*rows, strict=True), strict=True))
             about = {"run": str(run.folder), **condition.values, "seed": run.seed}
-            depth = {LAYER: layer_of(run), "depth": run.record.depth}
-            parts.append(pd.DataFrame(about | found | depth, dtype=object))
-    return pd.concat(parts)
+            runs.append(about | {LAYER: layer_of(run), "depth": run.record.depth})
+            own = [(r.topic.set, k, v) for r in run.found.rows for k, v in r.numbers.items()]
+            numbers += own
+            counts.append(len(own))
+    # As categories, a run's cells are checked and turned into text once, and not for each metric.
+    by_run = pd.DataFrame(runs, dtype=object).astype("category")
+    table = by_run.loc[by_run.index.repeat(counts)].reset_index(drop=True)
+    table[["set", "metric", "value"]] = pd.DataFrame(numbers, dtype=object)
+    return table[[*dict.fromkeys([*about, "set", "metric", "value", LAYER, "depth"])]]
 
 
 def _defined(condition: Condition, column: Column) -> np.ndarray:

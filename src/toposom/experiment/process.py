@@ -36,7 +36,7 @@ def prepare_process() -> None:
 @cache
 def _tune_memory() -> None:
     # Libraries and results are long-lived objects. Collecting often, and at exit, costs seconds.
-    gc.set_threshold(50_000)
+    gc.set_threshold(50_000, 100)
     atexit.register(gc.freeze)
     if platform.libc_ver()[0] == "glibc":
         # Or each batch's activations go back to the system, and return page by page.

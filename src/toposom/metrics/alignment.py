@@ -25,11 +25,13 @@ SYMMETRIES = tuple(Symmetry(turns, mirrored) for mirrored in (False, True) for t
 
 def agreement(maps: Array, reference: Array) -> float:
     """The mean Pearson r of corresponding (contrasts, rows, cols) maps, over defined units."""
-    found = []
-    for a, b in zip(as_array(maps), as_array(reference), strict=True):
-        both = np.isfinite(a) & np.isfinite(b)
-        if both.sum() > 2 and np.isfinite(r := correlation(a[both], b[both])):
-            found.append(r)
+    a, b = (as_array(values).reshape(len(values), -1) for values in (maps, reference))
+    both = np.isfinite(a) & np.isfinite(b)
+    if both.all():
+        every = correlation(a, b) if a.shape[1] > 2 else []
+    else:
+        every = [correlation(x[k], y[k]) for x, y, k in zip(a, b, both, strict=True) if k.sum() > 2]
+    found = [r for r in every if np.isfinite(r)]
     return float(np.mean(found)) if found else nan
 
 

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import matplotlib
@@ -74,11 +75,9 @@ class ShownSheet:
         names, lead = conditions_of(self.results, topic), self.values(topic, "lead")
         preferred, steps = self.values(topic, "preferred"), LEVELS // len(names)
         strength = np.rint(np.minimum(lead / lead_limit([lead]), 1) * (steps - 1))
-        colors = np.array([to_rgb(color) for color in colors_of(names)])
-        palette = blend(colors[:, None], np.linspace(0, 1, steps)[None]).reshape(-1, 3)
         return _named(topic, "Preferred condition") | {
             "codes": _codes(np.where(preferred < 0, np.nan, preferred * steps + strength)),
-            "palette": list(map(to_hex, palette.tolist())),
+            "palette": _shades(tuple(colors_of(names)), steps),
             "conditions": names,
         }
 
@@ -111,6 +110,14 @@ def explorer(sheets: Sequence[Json], notes: Sequence[str], first: int = 0) -> Js
     maps = {"signed": matplotlib.colormaps[SIGNED], "response": matplotlib.colormaps["viridis"]}
     palettes = {k: list(map(to_hex, each(np.linspace(0, 1, LEVELS)))) for k, each in maps.items()}
     return {"sheets": sheets, "palettes": palettes, "notes": notes, "first": first}
+
+
+@cache
+def _shades(colors: tuple[str, ...], steps: int) -> list[str]:
+    """Each color in `steps` strengths, from none to full."""
+    full = np.array([to_rgb(color) for color in colors])
+    shades = blend(full[:, None], np.linspace(0, 1, steps)[None]).reshape(-1, 3)
+    return list(map(to_hex, shades.tolist()))
 
 
 def _stimuli(shown: ShownSheet, room: int, notes: list[str]) -> Json:

@@ -205,4 +205,4 @@ def open_run(folder: str | Path) -> Run:
     record = stored.record()
     if not record.has_results:
         raise InputError(record.ending)
-    return Run(record, stored.results(), stored.path)
+    return Run(record, stored.results(record), stored.path)

@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, fields, replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -104,8 +104,6 @@ class RunFolder:
         needed = ["metrics.json", "maps.npz"]
         if isinstance(results.responses, Archive):
             needed.append("responses.npz")
-        if self.record().format_version > 2:
-            needed.append("halves.npz")
         for path in (self.path / name for name in (*RESULT_FILES, *OTHER_FILES)):
             if path.name in needed or path.exists():
                 _require_whole(path)
@@ -146,21 +144,27 @@ class RunFolder:
     def arrays(self) -> Mapping[str, Array]:
         return Archive(self.path / "maps.npz")
 
-    def results(self) -> Results:
-        """Those of any format. Arrays and responses are read when they are asked for."""
-        record, arrays = self.record(), self.arrays()
+    def results(self, record: RunRecord | None = None) -> Results:
+        """Those of any format. Arrays and responses are read when they are asked for.
+
+        Args:
+            record: This folder's, if it has been read already.
+        """
+        record, arrays = record or self.record(), self.arrays()
         if record.format_version == 1:
             return converted(results_of_format_1(self.metrics(), arrays, record), record)
         with reading(self.path / "results.json") as path:
             content = json.loads(path.read_bytes())
             rows = [_unstored_row(**row) for row in content["rows"]]
             sets = {name: unstored_set(name, each) for name, each in content["sets"].items()}
-            halves = cache(lambda: Archive(self.path / "halves.npz")["scores"])
-            scores = [_unstored_score(halves, **score) for score in content.get("scores", ())]
+            halves = Archive(self.path / "halves.npz")
+            stack = cache(lambda: halves["scores"])
+            scores = [_unstored_score(stack, **score) for score in content.get("scores", ())]
         results = Results(rows, arrays, None, sets, scores=scores)
-        if "sheet/live" in arrays:
+        stored = arrays if record.format_version == 2 else halves
+        if "sheet/live" in stored:
             shape = (record.map_shape[0], record.map_shape[1]) if record.map_shape else None
-            sheet = Sheet(arrays["sheet/positions"], arrays["sheet/live"], shape)
+            sheet = Sheet(stored["sheet/positions"], stored["sheet/live"], shape)
             results = replace(results, sheet=sheet, responses=Archive(self.path / "responses.npz"))
         return converted(results, record) if record.format_version == 2 else results
 
@@ -179,23 +183,24 @@ class RunFolder:
 
     def write_results(self, results: Results, halves: Mapping[Score, HalfScores | None]) -> None:
         """Stores the results, and their scores' `halves`. A folder with metrics.json has all."""
-        arrays = dict(results.arrays)
+        units = {}
         if sheet := results.sheet:
-            arrays |= {"sheet/positions": sheet.positions, "sheet/live": sheet.live}
+            units = {"sheet/positions": sheet.positions, "sheet/live": sheet.live}
             files = {f"{name}_files": np.array(each.files) for name, each in results.sets.items()}
             exported = {"positions": sheet.positions, **files, **results.responses}
             write_arrays(self.path / "responses.npz", exported)
-        write_arrays(self.path / "maps.npz", arrays)
-        rows = [vars(row) | {"topic": vars(row.topic)} for row in results.rows]
+        write_arrays(self.path / "maps.npz", {**results.arrays, **units})
+        rows = [_stored(row) | {"topic": _stored(row.topic)} for row in results.rows]
         sets = {name: stored_set(images) for name, images in results.sets.items()}
         stack, scores = list[Array](), []
         for score in results.scores:
-            stored = vars(score) | {"topic": vars(score.topic), "halves": None}
+            stored = vars(score) | {"topic": _stored(score.topic), "halves": None}
             if found := halves.get(score):
                 stored["halves"] = vars(found) | {"scores": len(stack)}
                 stack.append(found.scores)
             scores.append(stored | {"verdict": score.verdict and vars(score.verdict)})
-        write_arrays(self.path / "halves.npz", {"scores": np.array(stack, dtype=np.float32)})
+        # With the sheet here too, a comparison need not open the far larger maps.npz.
+        write_arrays(self.path / "halves.npz", {"scores": np.array(stack, np.float32), **units})
         content = {"rows": rows, "scores": scores, "sets": sets}
         write_json(self.path / "results.json", content, indent=None)
         write_json(self.path / "metrics.json", results.metrics)
@@ -233,8 +238,17 @@ def _require_checksums(path: Path) -> None:
             raise InputError(f"{path} is damaged.")
 
 
-def _unstored_row(topic: dict[str, str], interval: Any, **others: Any) -> Result:
-    return Result(Topic(**topic), interval=interval and tuple(interval), **others)
+def _stored(value: Result | Topic) -> dict[str, Any]:
+    """Without the fields that have their defaults, which would double the file."""
+    return {f.name: held for f in fields(value) if (held := getattr(value, f.name)) != f.default}
+
+
+_topic = lru_cache(maxsize=2**14)(Topic)
+"""The runs of a study have the same topics, and share them."""
+
+
+def _unstored_row(topic: dict[str, str], interval: Any = None, **others: Any) -> Result:
+    return Result(_topic(**topic), interval=interval and tuple(interval), **others)
 
 
 def _unstored_score(
@@ -246,7 +260,7 @@ def _unstored_score(
         return HalfScores(**halves | {"scores": stack()[halves["scores"]].astype(float)})
 
     return Score(
-        topic=Topic(**topic),
+        topic=_topic(**topic),
         verdict=verdict and Verdict(**verdict),
         reference=reference and tuple(reference),
         halves=halves and read_halves,

@@ -4,6 +4,7 @@ Nothing lists them: `built_in` finds every Analysis in this package and in `topo
 """
 
 import pkgutil
+from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 
@@ -34,9 +35,9 @@ def verdicts_of(results: Results) -> dict[str, str]:
     return dict.fromkeys(motif_names(), NOT_MEASURED) | found
 
 
-def unit_maps(results: Results) -> list[UnitMap]:
+def unit_maps(results: Results) -> Iterator[UnitMap]:
     """The run's maps of signed values."""
-    return [found for analysis in built_in() for found in analysis.maps(results)]
+    return (found for analysis in built_in() for found in analysis.maps(results))
 
 
 def own_rows(results: Results) -> list[Result]:

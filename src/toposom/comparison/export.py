@@ -1,11 +1,12 @@
 """Tables as CSV, Markdown and LaTeX, in which a name is only ever text."""
 
+import codecs
 import re
 from pathlib import Path
 
 import pandas as pd
 
-from toposom.utils.storage import write_bytes
+from toposom.utils.storage import atomic_write, write_bytes
 
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -20,7 +21,9 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Writes a table so that a spreadsheet takes its text for text."""
     safe = table.apply(_without_formulas).rename(columns=_no_formula)
     # The byte-order mark tells Excel that this is UTF-8.
-    write_bytes(path, safe.to_csv(index=False).encode("utf-8-sig"))
+    with atomic_write(path) as file:
+        file.write(codecs.BOM_UTF8)
+        safe.to_csv(file, index=False)
 
 
 def export(table: pd.DataFrame, stem: Path) -> None:

@@ -26,7 +26,7 @@ def shared_contrasts(
 ) -> list[UnitMap]:
     """The first few maps of one kind that all runs have, the scorecard's before the others."""
     runs = [run.found for condition in conditions for run in condition.runs]
-    maps = unit_maps(runs[0])
+    maps = list(unit_maps(runs[0]))
     shared = [m for m in maps if m.label == maps[0].label and all(r.has(m.topic) for r in runs)]
     order = {score.topic: place for place, score in enumerate(runs[0].scorecard)}
     return sorted(shared, key=lambda found: order.get(found.topic, len(order)))[:most]
@@ -120,8 +120,8 @@ def _draw_maps(maps: Mapping[str, Mapping[str, Array]], unit: str) -> Figure:
 
 def with_maps(conditions: Sequence[Condition]) -> list[Condition]:
     """Those whose runs all have a map of signed values."""
-    firsts = ((c, unit_maps(c.runs[0].found)) for c in conditions)
-    return [c for c, maps in firsts if maps and all(r.found.has(maps[0].topic) for r in c.runs)]
+    firsts = ((c, next(unit_maps(c.runs[0].found), None)) for c in conditions)
+    return [c for c, first in firsts if first and all(r.found.has(first.topic) for r in c.runs)]
 
 
 def _stack(run: Run, contrasts: Sequence[UnitMap]) -> Array:

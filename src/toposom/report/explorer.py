@@ -89,7 +89,7 @@ def explorer_of(results: Results) -> Json | None:
     shown, notes = ShownSheet(results), []
     if shown.is_thinned:
         notes.append(f"{len(shown.live):,} of {shown.sheet.units:,} units, spread over the sheet")
-    room, contrasts = MOST_CELLS // len(shown.live), unit_maps(results)
+    room, contrasts = MOST_CELLS // len(shown.live), list(unit_maps(results))
     if len(contrasts) > room:
         notes.append(f"the {room:,} strongest of {len(contrasts):,} contrasts")
     kept = set(sorted(contrasts, key=lambda found: -found.strength)[:room])

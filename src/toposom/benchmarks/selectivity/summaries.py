@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from scipy import stats
+import scipy
 
 from toposom.analyses.analysis import Sentence
 from toposom.analyses.drawing import (
@@ -58,7 +58,7 @@ def _selective_for(results: Results, topics: Sequence[Topic]) -> Iterator[str]:
     if not (sides := [side for topic in topics for side in _sides(results, topic)]):
         return
     ps = [side.p for side in sides]
-    adjusted = stats.false_discovery_control(ps)
+    adjusted = scipy.stats.false_discovery_control(ps)
     if found := [side for side, p in zip(sides, adjusted, strict=True) if p <= ALPHA]:
         best = max(found, key=lambda side: side.dprime or 0)
         count = f" in {len({side.topic for side in found}):,} of {len(topics):,} contrasts,"

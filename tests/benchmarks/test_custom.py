@@ -1,8 +1,10 @@
 """A user's function as a benchmark, from its run to a comparison that lacks its code."""
 
+import functools
 import importlib
 import re
 import sys
+import types
 from pathlib import Path
 
 import numpy as np
@@ -172,3 +174,97 @@ def test_a_built_in_benchmark_takes_one_file_and_one_yaml_file(command, lab):
     assert "Wiring" in Path("runs/rule=batch+seed=0/report.html").read_text(encoding="utf-8")
     main(["compare", "runs"])
     assert "Wiring: batch scores lower than random" in page_text()
+
+
+def mean_response(responses, labels, sheet):
+    return responses.mean()
+
+
+def rectified(function):
+    @functools.wraps(function)
+    def on_positive_parts(responses, labels, sheet):
+        return function(responses.clip(0), labels, sheet)
+
+    return on_positive_parts
+
+
+higher = toposom.benchmark()(mean_response)
+lower = toposom.benchmark(higher_is_better=False)(mean_response)
+positive = rectified(toposom.benchmark()(mean_response))
+steady = toposom.benchmark()(lambda responses, labels, sheet: float(responses.min() > -50))
+tiny = toposom.benchmark()(lambda responses, labels, sheet: 1e-4 * responses.mean())
+gappy = toposom.benchmark()(
+    lambda responses, labels, sheet: responses.mean() if responses.max() > 9 else np.nan
+)
+
+
+def scored_as(name, target, responses, folder=None, seed=0):
+    given = [f"+analyses.{name}._target_={target}", "figures=false", f"seed={seed}"]
+    return scored(responses, overrides=given, folder=folder)
+
+
+def test_each_declaration_and_each_further_decorator_counts():
+    responses = planted(np.random.default_rng(0))
+    runs = [scored_as(n, f"{__name__}.{n}", responses) for n in ("higher", "lower", "positive")]
+    assert [run.scores[0].higher_is_better for run in runs] == [True, False, True]
+    assert runs[2].metrics["benchmarks/positive"] == pytest.approx(responses.clip(0).mean())
+
+
+def test_one_name_with_opposite_directions_is_refused():
+    for target in ("higher", "lower"):
+        scored_as(
+            "mean", f"{__name__}.{target}", planted(np.random.default_rng(0)), f"all/{target}"
+        )
+    with pytest.raises(SystemExit, match="disagree on whether a higher mean is better"):
+        main(["compare", "all"])
+
+
+@pytest.mark.parametrize(
+    ("name", "shifts", "said"),
+    [
+        ("steady", (0, -100), "a leads b (score 1 against 0). The difference is the same"),
+        ("steady", (0, 1), "cannot be told apart (score 1 for both)"),
+        ("tiny", (20, 10), "score 0.00204 against 0.00104"),
+        ("gappy", (20, 0), "undefined on some halves of the images in all/b"),
+    ],
+)
+def test_what_a_comparison_says_of_awkward_scores(name, shifts, said):
+    for model, shift in zip("ab", shifts, strict=True):
+        responses = planted(np.random.default_rng(0)) + shift
+        responses[0, 0] += 20 * (name == "gappy")
+        scored_as(name, f"{__name__}.{name}", responses, f"all/{model}")
+    main(["compare", "all"])
+    assert said in page_text()
+
+
+DECLARATIONS = """
+import functools, toposom
+THRESHOLD = 0
+
+def above(responses, labels, sheet, power=1):
+    return sum((unit > THRESHOLD).mean() for unit in responses.T) ** power
+
+score = toposom.benchmark(label="share")(functools.partial(above, power=2))
+"""
+
+
+@pytest.mark.parametrize("edit", [("= 0", "= 1"), ("power=2", "power=4"), ("share", "sum")])
+@pytest.mark.parametrize("is_file", [True, False], ids=["file", "notebook"])
+def test_an_edited_setting_makes_another_version(monkeypatch, edit, is_file):
+    monkeypatch.syspath_prepend(Path.cwd())
+
+    def version(name, code):
+        if is_file:
+            Path(f"{name}.py").write_text(code)
+            importlib.invalidate_caches()
+            monkeypatch.setitem(sys.modules, name, importlib.import_module(name))
+        else:
+            monkeypatch.setitem(sys.modules, name, cells := types.ModuleType(name))
+            exec(code, vars(cells))
+        run = scored_as("mine", f"{name}.score", planted(np.random.default_rng(0)))
+        del sys.modules[name]
+        return run.record.method_versions["analyses.mine"]
+
+    first = version("first_draft", DECLARATIONS)
+    assert version("with_a_remark", f"# A remark.{DECLARATIONS}") == first
+    assert version("edited", DECLARATIONS.replace(*edit)) != first

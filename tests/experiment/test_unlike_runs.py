@@ -25,7 +25,12 @@ def first_format_run(seed, metrics, shape=(4, 6), stimuli=()):
     record = read_json(folder / "run.json") | {"map_shape": shape}
     record["config"]["seed"], record["config"]["map"]["shape"] = seed, None
     record["config"]["stimuli"] |= {name: {} for name in stimuli}
-    record["config"]["analyses"]["overlap"] = {"zones": "folder", "localizers": ["floc", "cohen"]}
+    record["config"]["analyses"]["overlap"] = {
+        "_target_": "toposom.analyses.overlap.overlap",
+        "zones": "folder",
+        "localizers": ["floc", "cohen"],
+    }
+    record["config"]["analyses"]["unused"] = {"enabled": "no"}
     (folder / "run.json").write_text(json.dumps(record))
     (folder / "metrics.json").write_text(json.dumps(read_json(folder / "metrics.json") | metrics))
     with np.load(folder / "maps.npz") as archive:

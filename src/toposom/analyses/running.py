@@ -2,6 +2,7 @@
 
 import inspect
 import pkgutil
+import sys
 import time
 import traceback
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -9,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
+from types import ModuleType
 from typing import Annotated, Any, get_type_hints
 
 import pydantic
@@ -60,6 +62,8 @@ class ChosenAnalysis:
     analysis: Analysis
     arguments: Mapping[str, Any] = field(default_factory=dict)
     during_fit: bool = False
+    module: ModuleType | None = None
+    """The one that `_target_` names. The function may be defined in another."""
 
     @property
     def function(self) -> Callable[..., Findings]:
@@ -100,12 +104,14 @@ def chosen_analyses(
         }
         if (switches := parsed(_Switches, own, where)).enabled:
             try:
-                analysis = _declared(name, pkgutil.resolve_name(arguments.pop("_target_")))
+                target = arguments.pop("_target_")
+                analysis = _declared(name, pkgutil.resolve_name(target))
                 inspect.signature(analysis.measure).bind(None, **arguments)
             except (ImportError, AttributeError, KeyError, TypeError, ValueError) as error:
                 raise InputError(f"Check {where}: {first_line(error)}") from error
             checked = _checked(analysis.measure, arguments, where, sets)
-            found.append(ChosenAnalysis(name, analysis, checked, switches.during_fit))
+            module = sys.modules.get(target.replace(":", ".").rpartition(".")[0])
+            found.append(ChosenAnalysis(name, analysis, checked, switches.during_fit, module))
     return found
 
 
@@ -113,7 +119,7 @@ def _declared(name: str, target: Any) -> Analysis:
     if isinstance(target, Analysis):
         return target
     if hasattr(target, "as_benchmark"):  # As `toposom.benchmark` leaves a function.
-        return target.as_benchmark(name)
+        return target.as_benchmark(name=name, function=target)
     return Analysis(name=name, measure=target)
 
 

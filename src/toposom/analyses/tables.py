@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from toposom.results import IMAGES, Result, Results, Topic
 
@@ -16,10 +17,12 @@ class Table:
     in_terminal: bool = False
 
 
-def number(value: float | None, measure: str = "") -> str:
-    """Two decimals, or what a p-value needs."""
+def number(value: float | None, measure: str = "", digits: int | None = None) -> str:
+    """Two decimals, what a p-value needs, or significant `digits` for a number of unknown scale."""
     if value is None or value != value:
         return "null"
+    if digits and isinstance(value, float) and abs(value) < 10**digits:
+        return f"{value:z.{digits}g}"
     if "p" in measure.split("_"):
         return f"{value:.3f}" if value >= 0.0005 else f"{value:.0e}"
     return str(value) if isinstance(value, int) else f"{value:z.2f}"
@@ -27,11 +30,7 @@ def number(value: float | None, measure: str = "") -> str:
 
 def with_interval(result: Result, digits: int | None = None) -> str:
     """The value and its interval. `digits` are significant ones, for a number of unknown scale."""
-
-    def shown(value: float | None, measure: str = "") -> str:
-        is_scaled = digits and isinstance(value, float) and abs(value) < 10**digits
-        return f"{value:z.{digits}g}" if is_scaled else number(value, measure)
-
+    shown = partial(number, digits=digits)
     bounds = result.interval
     interval = f" [{', '.join(map(shown, bounds))}]" if bounds and None not in bounds else ""
     return shown(result.value, result.measure) + interval

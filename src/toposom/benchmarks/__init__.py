@@ -9,7 +9,7 @@ from functools import cache
 from importlib import import_module
 
 from toposom.analyses.analysis import Analysis, Benchmark, UnitMap
-from toposom.results import NOT_MEASURED, Result, Results
+from toposom.results import NOT_MEASURED, Result, Results, Score
 
 
 @cache
@@ -42,5 +42,14 @@ def unit_maps(results: Results) -> Iterator[UnitMap]:
 
 def own_rows(results: Results) -> list[Result]:
     """The numbers of a user's own analyses and benchmarks."""
-    known = {name for analysis in built_in() for name in (analysis.name, *analysis.subtopics)}
+    known = _built_in_names()
     return [row for row in results.rows if row.topic.analysis not in known]
+
+
+def significant_digits(score: Score) -> int | None:
+    """Three for a user's score, whose scale is unknown. Ours are shown with two decimals."""
+    return None if score.topic.analysis in _built_in_names() else 3
+
+
+def _built_in_names() -> set[str]:
+    return {name for analysis in built_in() for name in (analysis.name, *analysis.subtopics)}

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial, wraps
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -71,13 +71,23 @@ def benchmark(
     if callable(stimuli):
         raise InputError("Write @toposom.benchmark() with its parentheses.")
     band = None if reference is None else (float(np.min(reference)), float(np.max(reference)))
+    settings = stimuli, higher_is_better, label, band, verdict, figure, version
 
     def declare(function: F) -> F:
-        settings = stimuli, higher_is_better, label, band, verdict, figure, version
-        function.__dict__["as_benchmark"] = _Declared(function, *settings).named
-        return function
+        # A new function, so that one function can be declared twice with other settings.
+        @wraps(function)
+        def declared(*arguments: Any, **keywords: Any) -> float:
+            return function(*arguments, **keywords)
+
+        declared.__dict__["as_benchmark"] = partial(_as_benchmark, *settings)
+        return cast(F, declared)
 
     return declare
+
+
+def _as_benchmark(*settings: Any, name: str, function: Callable[..., float]) -> Benchmark:
+    """`function` is what the config names, so it includes any decorators above `benchmark`."""
+    return _Declared(function, *settings).named(name)
 
 
 @dataclass(frozen=True)
@@ -115,6 +125,7 @@ class _Declared:
         whole = evidence.sheet
         shape = whole.shape if whole.live.all() else None
         sheet = Sheet(whole.positions[whole.live], np.ones(whole.units, dtype=bool), shape)
+        sheet.positions.flags.writeable = False  # All calls share it.
 
         def arguments(chosen: Array) -> tuple[Any, ...]:
             # These are copies, so a function that changes them spoils no other result.

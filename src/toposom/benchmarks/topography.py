@@ -134,7 +134,10 @@ def halves(results: Results, topic: Topic, name: str) -> HalfScores | None:
     if name == "neighbor_r":
         correlation = partial(spatial.neighbor_correlation, responses, sheet=sheet)
         return Statistic(correlation, [np.ones(len(images), dtype=bool)]).halves()
-    conditions, given = images.contrast(topic.contrast).masks, results.settings["topography"]
+    conditions, given = (
+        images.contrast(topic.contrast).masks,
+        results.settings.get("topography", {}),
+    )
     rule = given.get("threshold", THRESHOLD), given.get("min_area", MIN_AREA)
 
     def of_images(weights: Array) -> Array:

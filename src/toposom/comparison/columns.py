@@ -1,13 +1,15 @@
 """Which numbers a comparison shows: whichever scores its runs have stored."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from math import nan
 
-from toposom.benchmarks import own_rows
+from toposom.analyses.tables import number
+from toposom.benchmarks import own_rows, significant_digits
 from toposom.comparison.study import Study
-from toposom.errors import require_choice
+from toposom.errors import InputError, require_choice
 from toposom.report.run import Run
 from toposom.results import Result, Score, Topic
 
@@ -45,6 +47,11 @@ class Column:
         """Whether one run has it for several layers of its network."""
         return bool(self.score.topic.layer)
 
+    @cached_property
+    def text(self) -> Callable[[float], str]:
+        """Writes a value of this score for people to read."""
+        return partial(number, digits=significant_digits(self.score))
+
     def scores_in(self, run: Run) -> Sequence[Score]:
         return run.found.scores_by_name.get((self.score.name, self.score.topic.set), ())
 
@@ -71,7 +78,11 @@ def columns_of(study: Study) -> list[Column]:
     scores: dict[tuple[str, str], Score] = {}
     for run in study.runs:
         for name, (score, *_) in run.found.scores_by_name.items():
-            scores.setdefault(name, score)
+            if scores.setdefault(name, score).higher_is_better != score.higher_is_better:
+                raise InputError(
+                    f"The runs disagree on whether a higher {score.name} is better, so it is not "
+                    f"one score. Compare {run.folder} and its like apart from the others."
+                )
     keys = {score.topic.key(score.measure) for score in scores.values()}
     rows = {row.key: row for c in study.conditions for row in own_rows(c.runs[0].found)}
     every = [*scores.values(), *(_plain(row) for key, row in rows.items() if key not in keys)]

@@ -36,7 +36,8 @@ def export(table: pd.DataFrame, stem: Path) -> None:
 
 def rounded(cell: object, digits: int = 3) -> str:
     if isinstance(cell, float):
-        return f"{cell:z.{digits}f}" if cell == cell else ""
+        is_small = 1e-12 < abs(cell) < 10**-digits / 2  # Anything less is a rounding error.
+        return f"{cell:.1e}" if is_small else f"{cell:z.{digits}f}" if cell == cell else ""
     return " ".join(str(cell).split())
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from toposom.analyses.tables import number
 from toposom.comparison import tables, wording
 from toposom.comparison.columns import Column, columns_for, columns_of
 from toposom.comparison.curves import Axis, axis_of, score_plot
@@ -145,7 +144,7 @@ def _title(what: str, axis: Axis) -> str:
 
 
 def _reference(study: Study, column: Column) -> str:
-    return " to ".join(dict.fromkeys(map(number, column.reference(study.runs) or ())))
+    return " to ".join(dict.fromkeys(map(column.text, column.reference(study.runs) or ())))
 
 
 def _ranking_text(ranking: Ranking) -> str:

@@ -53,6 +53,8 @@ class Ranking:
 
     column: Column
     models: list[RankedModel]
+    left_out: Sequence[str] = ()
+    """The folders of runs that have the score, but not on every half of the data."""
 
     @cached_property
     def differences(self) -> list[Difference]:
@@ -74,17 +76,20 @@ def rankings_of(study: Study, columns: Sequence[Column]) -> list[Ranking]:
     ordered = sorted(columns, key=lambda column: not column.score.against_people)
     for column in progress(ordered, "Testing", "score"):
         groups: dict[Hashable, list[RankedModel]] = defaultdict(list)
+        left_out: list[str] = []
         for model in study.models:
-            if layers := _halves_by_layer(column, model):
+            if layers := _halves_by_layer(column, model, left_out):
                 groups[next(iter(layers.values()))[0].basis].append(_ranked(model, layers, column))
         for group in sorted(groups.values(), key=len, reverse=True):
             if column.has_winner:
                 group.sort(key=lambda ranked: -column.sign * ranked.best.value)
-            rankings.append(Ranking(column, group))
+            rankings.append(Ranking(column, group, left_out))
     return rankings
 
 
-def _halves_by_layer(column: Column, model: Model) -> dict[str, list[HalfScores]]:
+def _halves_by_layer(
+    column: Column, model: Model, left_out: list[str]
+) -> dict[str, list[HalfScores]]:
     """For each layer, the halves of each of the same seeds: those that have the most layers."""
     runs = model.networks if column.is_by_layer else model.runs
     if not (column.has_winner or column.is_by_layer):
@@ -92,14 +97,14 @@ def _halves_by_layer(column: Column, model: Model) -> dict[str, list[HalfScores]
         runs = [run for run in runs if layer_of(run) == model.conditions[-1].layer]
     by_seed: dict[int, dict[str, HalfScores]] = defaultdict(dict)
     for run in sorted(runs, key=lambda run: run.seed):
-        by_seed[run.seed] |= _halves_in(run, column)
+        by_seed[run.seed] |= _halves_in(run, column, left_out)
     seeds = list(by_seed.values())
     fullest = max(seeds, key=len)
     return {layer: [s[layer] for s in seeds if s.keys() >= fullest.keys()] for layer in fullest}
 
 
-def _halves_in(run: Run, column: Column) -> dict[str, HalfScores]:
-    """By layer. Their basis also covers the files of their stimuli."""
+def _halves_in(run: Run, column: Column, left_out: list[str]) -> dict[str, HalfScores]:
+    """By layer. Their basis also covers their stimuli. A run with gaps is added to `left_out`."""
     found, topic = {}, column.score.topic
     digests = [run.record.digests.get(f"stimuli.{name}") for name in (topic.set, topic.source)]
     for score in column.scores_in(run):
@@ -107,6 +112,8 @@ def _halves_in(run: Run, column: Column) -> dict[str, HalfScores]:
         if halves and np.isfinite(halves.scores).all():
             basis = f"{halves.basis} {digests}"
             found[score.topic.layer or layer_of(run)] = replace(halves, basis=basis)
+        elif halves:
+            left_out.append(str(run.folder))
     return found
 
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from toposom.analyses.tables import number
 from toposom.comparison.columns import Column
 from toposom.comparison.ranking import Ranking
 from toposom.comparison.study import LAYER, Condition, Study, layer_of
@@ -31,7 +30,7 @@ def cell(condition: Condition, column: Column) -> Cell:
     if not len(values := _defined(condition, column)):
         return Cell("null")
     estimate = t_interval(values)
-    interval = _interval(estimate)
+    interval = _interval(estimate, column)
     if len(values) < len(condition.runs):
         interval += f" from {len(values)} of {len(condition.runs)} seeds"
     counts = Counter(s.verdict.word for run in runs for s in column.scores_in(run) if s.verdict)
@@ -39,7 +38,7 @@ def cell(condition: Condition, column: Column) -> Cell:
         (word, f"in {count} of {len(runs)} seeds" if count < len(runs) else "")
         for word, count in counts.most_common()
     ]
-    return Cell(number(estimate.value), interval, shares)
+    return Cell(column.text(estimate.value), interval, shares)
 
 
 def summary_table(study: Study, columns: Sequence[Column]) -> pd.DataFrame:
@@ -84,17 +83,17 @@ def difference_table(rankings: Sequence[Ranking]) -> pd.DataFrame:
 def shown_ranking(ranking: Ranking) -> pd.DataFrame:
     """As text, with each model's difference from the first, and without empty columns."""
     behind = {d.second: d for d in ranking.differences if d.first is ranking.models[0]}
-    rows = []
+    rows, column = [], ranking.column
     for each in ranking.models:
-        chose, gap = len(each.layers) > 1, behind.get(each)
+        chose, gap, last = len(each.layers) > 1, behind.get(each), each.penultimate
         rows.append(
             {
                 "model": each.model.label,
                 "best layer": f"{each.layer} ({each.best.shares.max():.0%})" if chose else "",
                 "layer": "" if ranking.column.has_winner else each.layer,
-                f"{ranking.column.score.label} [95% interval]": _figure(each.best.estimate),
-                "penultimate": number(each.penultimate.value) if each.penultimate and chose else "",
-                "first − this": _figure(gap.estimate) if gap else "",
+                f"{column.score.label} [95% interval]": _figure(each.best.estimate, column),
+                "penultimate": column.text(last.value) if last and chose else "",
+                "first − this": _figure(gap.estimate, column) if gap else "",
                 "p": p_text(gap.p) if gap else "",
                 "seeds": "" if ranking.column.is_by_layer and each.seeds == 1 else str(each.seeds),
             }
@@ -125,9 +124,10 @@ def _defined(condition: Condition, column: Column) -> np.ndarray:
     return values[np.isfinite(values)]
 
 
-def _interval(estimate: Estimate) -> str:
-    return "" if np.isnan(estimate.low) else f"[{number(estimate.low)}, {number(estimate.high)}]"
+def _interval(estimate: Estimate, column: Column) -> str:
+    low, high = column.text(estimate.low), column.text(estimate.high)
+    return "" if np.isnan(estimate.low) else f"[{low}, {high}]"
 
 
-def _figure(estimate: Estimate) -> str:
-    return f"{number(estimate.value)} {_interval(estimate)}".rstrip()
+def _figure(estimate: Estimate, column: Column) -> str:
+    return f"{column.text(estimate.value)} {_interval(estimate, column)}".rstrip()

@@ -56,6 +56,12 @@ def cautions(study: Study, rankings: Sequence[Ranking]) -> Iterator[str]:
             f"The maps came out in different shapes ({listed(shapes, 4)}). The scorecard keeps "
             "them apart; a model's curve and rank take in all of its shapes. map.shape fixes one."
         )
+    for ranking in {ranking.column: ranking for ranking in rankings}.values():
+        if ranking.left_out:
+            yield (
+                f"{ranking.column.title} is undefined on some halves of the images in "
+                f"{listed(ranking.left_out, 4)}, so those runs are not ranked on it."
+            )
     first = largest(rankings)
     others = (r for r in rankings if r.column.has_winner and r not in first)
     if apart := dict.fromkeys(ranking.column.score.topic.set for ranking in others):
@@ -77,23 +83,29 @@ def cautions(study: Study, rankings: Sequence[Ranking]) -> Iterator[str]:
 
 
 def p_text(p: float) -> str:
-    """Empty for two models that are the same."""
+    """Empty where a difference does not vary at all, as between two copies of a model."""
     return "" if np.isnan(p) else "< 0.001" if p < 0.001 else number(p, "p")
 
 
 def _order(ranking: Ranking) -> str:
     column, (first, *others) = ranking.column, ranking.models
-    opening, score = f"{column.title}:", f"{column.score.label} {number(first.best.value)}"
+    opening, score = f"{column.title}:", f"{column.score.label} {column.text(first.best.value)}"
     if not others:
         if len(first.layers) == 1:
             return f"{opening} {first.model.label} has {score}."
         last = first.penultimate
-        beside = f", against {number(last.value)} at the penultimate layer" if last else ""
+        beside = f", against {column.text(last.value)} at the penultimate layer" if last else ""
         return f"{opening} {first.model.label} does best at {first.layer} ({score}{beside})."
     own = [each for each in ranking.differences if each.first is first]
     beaten = [each.second.model.label for each in own if each.p <= ALPHA]
     p = p_text(own[0].p)
-    numbers = f"{score} against {number(others[0].best.value)}, p {p if '<' in p else f'= {p}'}"
+    both = f"{score} against {column.text(others[0].best.value)}"
+    numbers = f"{both}, p {p if '<' in p else f'= {p}'}"
+    if np.isnan(own[0].p) and not np.isclose(first.best.value, others[0].best.value, atol=0):
+        return (
+            f"{opening} {_named(first)} leads {_named(others[0])} ({both}). The difference is the "
+            "same on all halves of the data, so it cannot be tested."
+        )
     if np.isnan(own[0].p):
         numbers = f"{score} for both"
     if not own[0].p <= ALPHA:
@@ -139,7 +151,7 @@ def _untested(study: Study, columns: Sequence[Column]) -> Iterator[str]:
         if known := {k: column.sign * mean for k, mean in means.items() if np.isfinite(mean)}:
             best = max(known, key=known.__getitem__)
             most = "highest" if column.sign > 0 else "lowest"
-            yield f"{column.title}: {best} has the {most} mean, {number(float(means[best]))}."
+            yield f"{column.title}: {best} has the {most} mean, {column.text(float(means[best]))}."
             yield (
                 "That is no test: a test needs each subject's value, or stored responses to four "
                 "images a condition, which `evaluate.py checkpoint=RUN stimuli=...` adds."

@@ -12,6 +12,7 @@ from toposom.experiment.inputs.run_inputs import Inputs, training_inputs
 from toposom.features import extraction
 from toposom.runs.record import UNNAMED_PRESETS, RunRecord, library_versions, package_digest
 from toposom.utils.source_digest import source_digest
+from toposom.utils.storage import value_digest
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +90,8 @@ def _method_versions(plan: RunPlan, callbacks: Mapping[str, object]) -> dict[str
     if plan.inputs.backbone:
         versions["features.stimuli"] = extraction.RECIPE_VERSION
     for analysis in plan.analyses:
-        versions[f"analyses.{analysis.name}"] = _or_digest(analysis.version, analysis.function)
+        code = filter(None, [analysis.function, analysis.module])
+        versions[f"analyses.{analysis.name}"] = _or_digest(analysis.version, *code)
     for name, callback in callbacks.items():
         kind = type(callback)
         if not kind.__module__.startswith("pytorch_lightning."):  # Libraries are only recorded.
@@ -97,5 +99,5 @@ def _method_versions(plan: RunPlan, callbacks: Mapping[str, object]) -> dict[str
     return versions
 
 
-def _or_digest(version: object, code: object) -> int | str:
-    return version if isinstance(version, int) else source_digest(code)
+def _or_digest(version: object, *code: object) -> int | str:
+    return version if isinstance(version, int) else value_digest([*map(source_digest, code)])

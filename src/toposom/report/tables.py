@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from toposom.analyses.tables import Table, with_interval
-from toposom.benchmarks import built_in, own_rows
+from toposom.benchmarks import built_in, own_rows, significant_digits
 from toposom.errors import listed
 from toposom.results import Results, Score
 from toposom.runs.record import RunRecord
@@ -28,9 +28,8 @@ def motif_table(results: Results) -> pd.DataFrame:
 
 
 def figure(results: Results, score: Score) -> str:
-    """A score with its interval. A user's own has an unknown scale, so it gets three digits."""
-    is_built_in = any(score.topic.analysis == analysis.name for analysis in built_in())
-    return with_interval(results.result_of(score), None if is_built_in else 3)
+    """A score with its interval."""
+    return with_interval(results.result_of(score), significant_digits(score))
 
 
 def interval_note(results: Results) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from toposom.benchmarks import built_in, own_rows
 from toposom.data.image_set import ImageSet
 from toposom.results import IMAGES, IMAGES_AND_SUBJECTS, SUBJECTS, Result, Results, Topic
@@ -12,6 +14,7 @@ from toposom.runs.record import RunRecord
 from toposom.sheet import Sheet
 from toposom.utils.arrays import Array
 
+_is_true = TypeAdapter(bool).validate_python
 _SET, _CONTRAST, _ROI = "(?P<set>[^/]+)", "(?P<contrast>.+)", "(?P<roi>[^/]+)"
 _CATEGORY = "(?P<contrast>faces|scenes)_in_(?:in)?animate"
 # Format 1 kept numbers only under their keys.
@@ -68,8 +71,9 @@ def converted(results: Results, record: RunRecord) -> Results:
         for row in results.rows
     ]
     settings = {
-        given.get("_target_", name).rpartition(".")[2]: given
-        for name, given in record.config["analyses"].items()
+        given["_target_"].rpartition(".")[2]: given
+        for given in record.config["analyses"].values()
+        if _is_true(given.get("enabled", True)) and given["_target_"].startswith("toposom.")
     }
     results = replace(results, rows=rows, settings=settings)
     return replace(results, scores=[s for analysis in built_in() for s in analysis.scores(results)])

@@ -7,7 +7,9 @@ from functools import partial
 from types import CodeType, ModuleType
 from typing import Any
 
-from toposom.utils.storage import value_digest
+import numpy as np
+
+from toposom.utils.storage import array_digest, value_digest
 
 _known: dict[str, tuple[object, str]] = {}
 """By source file: the import that its digest belongs to, and that digest."""
@@ -17,7 +19,8 @@ def source_digest(obj: object) -> str:
     """A digest of the code of the whole module that defines `obj`.
 
     Code in other modules, which that module imports, does not count. A notebook has no source
-    file, so there the digest is of the compiled code of all its functions and classes.
+    file, so there the digest is of the compiled code of all its functions and classes, and of
+    the numbers, texts and arrays that `obj` reads from outside itself.
 
     Args:
         obj: A function, a class, an instance of a class, or a module.
@@ -25,7 +28,8 @@ def source_digest(obj: object) -> str:
     Returns:
         A SHA-256 digest in hexadecimal.
     """
-    while isinstance(obj, partial):
+    given = obj
+    while isinstance(obj := inspect.unwrap(obj), partial):  # type: ignore[arg-type]
         obj = obj.func
     name = obj.__name__ if isinstance(obj, ModuleType) else getattr(obj, "__module__", "")
     module = obj if isinstance(obj, ModuleType) else sys.modules.get(name)
@@ -35,7 +39,8 @@ def source_digest(obj: object) -> str:
     for value in vars(module).values() if module else ():
         if (inspect.isfunction(value) or inspect.isclass(value)) and value.__module__ == name:
             definitions.append(value)
-    return value_digest(sorted({repr(_compiled(definition)) for definition in definitions}))
+    code = sorted({repr(_compiled(definition)) for definition in definitions})
+    return value_digest([code, _values_in(given, name, set())])
 
 
 def _digest_of_file(module: ModuleType) -> str | None:
@@ -54,6 +59,34 @@ def _digest_of_file(module: ModuleType) -> str | None:
 class _WithoutDocstrings(ast.NodeTransformer):
     def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
         return None if isinstance(node.value, ast.Constant) else node
+
+
+def _values_in(obj: Any, notebook: str, seen: set[int]) -> Any:
+    """The plain values that `obj` holds, or that it reads if it is a function of the notebook."""
+    if isinstance(obj, int | float | str | np.generic | None):
+        return repr(obj)
+    if isinstance(obj, np.ndarray):
+        return obj.astype(str).tolist() if obj.dtype.hasobject else array_digest([obj])
+    if id(obj) in seen:
+        return None
+    parts: list[Any] = []
+    if isinstance(obj, list | tuple):
+        parts = list(obj)
+    elif isinstance(obj, dict):
+        parts = [*obj, *obj.values()]
+    elif isinstance(obj, partial):
+        parts = [obj.func, obj.args, obj.keywords]
+    elif inspect.isfunction(obj):
+        parts = [vars(obj)]  # Decorators leave their settings, and what they wrap, there.
+        if obj.__globals__.get("__name__") == notebook:
+            parts += [obj.__globals__.get(name) for name in _names_in(obj.__code__)]
+            parts += [cell.cell_contents for cell in obj.__closure__ or ()]
+    return [_values_in(part, notebook, seen | {id(obj)}) for part in parts]
+
+
+def _names_in(code: CodeType) -> list[str]:
+    nested = (inner for inner in code.co_consts if isinstance(inner, CodeType))
+    return [*code.co_names, *(name for inner in nested for name in _names_in(inner))]
 
 
 def _compiled(definition: Any) -> Any:

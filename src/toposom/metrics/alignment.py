@@ -27,8 +27,8 @@ def agreement(maps: Array, reference: Array) -> float:
     """The mean Pearson r of corresponding (contrasts, rows, cols) maps, over defined units."""
     a, b = (as_array(values).reshape(len(values), -1) for values in (maps, reference))
     both = np.isfinite(a) & np.isfinite(b)
-    if both.all():
-        every = correlation(a, b) if a.shape[1] > 2 else []
+    if both.all() and a.shape[1] > 2:
+        every = list(correlation(a, b))
     else:
         every = [correlation(x[k], y[k]) for x, y, k in zip(a, b, both, strict=True) if k.sum() > 2]
     found = [r for r in every if np.isfinite(r)]

@@ -104,7 +104,9 @@ def report(runs: list[Path]) -> None:
 
     for given in runs:
         folders = [RunFolder(path.parent) for path in sorted(given.rglob("run.json"))]
-        for folder in [each for each in folders if each.record().has_results] or [RunFolder(given)]:
+        for folder in [run_folder for run_folder in folders if run_folder.record().has_results] or [
+            RunFolder(given)
+        ]:
             draw_run(folder)
             print(folder.report)
 

@@ -19,7 +19,7 @@ from support import ROOT, read_json
 
 from toposom.analyses.analysis import Benchmark
 from toposom.analyses.evidence import Evidence
-from toposom.analyses.running import Outcome, analyze, chosen_analyses
+from toposom.analyses.running import StepOutcomes, analyze, chosen_analyses
 from toposom.benchmarks.tripartite import GROUPS
 from toposom.data.brain.cortex import CATEGORIES
 from toposom.data.brain.region import Region
@@ -63,7 +63,7 @@ def fingerprints():
     settings = preset_analyses(preset_names("analyses"))
     settings["tripartite"]["brain_file"], settings["spatial_rsa"]["pairs"] = "brain.mat", {}
     chosen = [c for c in chosen_analyses(settings, FOLDERS) if isinstance(c.analysis, Benchmark)]
-    results, _ = analyze(chosen, made_up_evidence(), outcome := Outcome())
+    results, _ = analyze(chosen, made_up_evidence(), outcome := StepOutcomes())
     assert outcome.failures == {}
     found = {}
     for benchmark in (each.analysis for each in chosen):

@@ -58,7 +58,7 @@ def figure(results: Results) -> Iterator[Plot]:
     if "activation/webp" in results.arrays:
         titles = results.arrays["activation/images"].tolist()
         pictures = stored_pictures(results, "activation")
-        maps = [pictured(results, each) for each in results.arrays["activation/responses"]]
+        maps = [pictured(results, response) for response in results.arrays["activation/responses"]]
         yield Plot(
             "activation",
             "Responses to single images",

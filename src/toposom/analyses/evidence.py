@@ -65,7 +65,7 @@ class Evidence:
 
     def has(self, need: Need) -> bool:
         if need == "locations":
-            return any(each.grids for each in self.stimuli.values())
+            return any(shown.grids for shown in self.stimuli.values())
         return self.available.get(need) is not None
 
     def require(self, need: Need) -> Any:
@@ -107,7 +107,7 @@ class Evidence:
 
     def sets_with(self, attribute: str, lacking: str) -> list[ImageSet]:
         """The sets whose `contrasts`, `properties` or `brain` are not empty. Skips if none."""
-        sets = [each.images for each in self.stimuli.values() if getattr(each.images, attribute)]
+        sets = [shown.images for shown in self.stimuli.values() if getattr(shown.images, attribute)]
         if not sets:
             raise Skipped(f"no stimulus set has {lacking}")
         return sets

@@ -86,7 +86,7 @@ class TopicFindings:
 
     def keep(self, **arrays: Array) -> None:
         """Store each array under PREFIX/NAME."""
-        self.findings.arrays |= {self.topic.key(name): each for name, each in arrays.items()}
+        self.findings.arrays |= {self.topic.key(name): array for name, array in arrays.items()}
 
 
 def _number(value: float) -> float | None:

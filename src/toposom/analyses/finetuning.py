@@ -50,9 +50,11 @@ class HeldOutFit:
     ) -> "HeldOutFit":
         best = codebook.weight.detach().cpu()[codebook.winners(features)]
         features = codebook.scaled(features)
-        errors, spreads = ((features - each).norm(dim=1) for each in (best, features.mean(0)))
+        errors, spreads = (
+            (features - prediction).norm(dim=1) for prediction in (best, features.mean(0))
+        )
         correct = errors * nan if classes is None else logits.argmax(1) == classes
-        return cls(*(as_array(each.double()) for each in (errors, spreads, correct)))
+        return cls(*(as_array(tensor.double()) for tensor in (errors, spreads, correct)))
 
     def scores(self, weights: Array | None = None) -> dict[str, Array]:
         """For (..., images) weights; by default each image counts once."""
@@ -75,15 +77,18 @@ def measure(
     about = findings.about("finetune", "finetune")
     drawn = bootstrap_counts(every, evidence.bootstrap, evidence.random("finetune"))
     fits = frozen, tuned(evidence.codebook)
-    before, after = (each.scores(np.vstack([every, drawn])) for each in fits)
+    before, after = (fit.scores(np.vstack([every, drawn])) for fit in fits)
     for name in after:
         values = {"": after[name], "_frozen": before[name], "_change": after[name] - before[name]}
-        for ending, each in values.items():
+        for ending, estimates in values.items():
             about.add(
-                name + ending, percentile_interval(each[0], each[1:]), NO_CLASSES, over=IMAGES
+                name + ending,
+                percentile_interval(estimates[0], estimates[1:]),
+                NO_CLASSES,
+                over=IMAGES,
             )
     for name in ("task_loss", "som_loss", "val_top1", "val_relative_error"):
-        by_epoch = [each.get(f"finetune/{name}") for each in course]
+        by_epoch = [epoch.get(f"finetune/{name}") for epoch in course]
         about.keep(**{f"{name}_by_epoch": np.array(by_epoch, dtype=float)})
     return findings
 

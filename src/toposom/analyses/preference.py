@@ -35,7 +35,7 @@ MAX_CATEGORIES = 10
 OVERVIEW_PANELS = 3
 PREFERENCE = (
     "Each unit has the color of the condition with its highest mean response. The deeper the "
-    "color, the greater the lead over the runner-up."
+    "color, the more that mean exceeds the next highest."
 )
 
 
@@ -56,7 +56,7 @@ def measure(evidence: Evidence) -> Findings:
                 lead=shaped(found.lead),
                 conditions=np.array(names),
             )
-            shares = ["fraction"] if len(names) == 2 else [f"fraction_{each}" for each in names]
+            shares = ["fraction"] if len(names) == 2 else [f"fraction_{name}" for name in names]
             for number, share in enumerate(shares):
                 value = np.mean(found.condition == number) if found.lead.any() else np.nan
                 about.add(share, value, "no unit prefers any condition")
@@ -78,12 +78,14 @@ def leading_topics(results: Results) -> list[Topic]:
     by_set = {name: preference_topics(results, name) for name in results.sets}
     scored = (s.topic for s in results.scorecard if s.topic.contrast)
     first = [
-        next((each for each in by_set[t.set] if each.prefix == t.prefix), by_set[t.set][0])
+        next((other for other in by_set[t.set] if other.prefix == t.prefix), by_set[t.set][0])
         for t in scored
         if by_set.get(t.set)
     ]
-    rest = (strongest(results, each, n) for n in (1, OVERVIEW_PANELS) for each in by_set.values())
-    return list(dict.fromkeys([*first, *(t for each in rest for t in each)]))[:OVERVIEW_PANELS]
+    rest = (
+        strongest(results, of_set, n) for n in (1, OVERVIEW_PANELS) for of_set in by_set.values()
+    )
+    return list(dict.fromkeys([*first, *(t for chosen in rest for t in chosen)]))[:OVERVIEW_PANELS]
 
 
 def overview(results: Results) -> Iterator[Plot]:

@@ -137,8 +137,8 @@ def _checked(function: Any, arguments: dict[str, Any], where: str, sets: Collect
 
 
 @dataclass
-class Outcome:
-    """What became of some analyses. The dictionaries are keyed by their names."""
+class StepOutcomes:
+    """Which analyses and figures were skipped or failed, and how long each took, by name."""
 
     skipped: dict[str, str] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
@@ -160,7 +160,7 @@ class Outcome:
 
 
 def analyze(
-    analyses: Sequence[ChosenAnalysis], evidence: Evidence, outcome: Outcome
+    analyses: Sequence[ChosenAnalysis], evidence: Evidence, outcome: StepOutcomes
 ) -> tuple[Results, list[Plot]]:
     """Runs some analyses on a sheet. One that fails costs no other its results.
 
@@ -186,7 +186,7 @@ def analyze(
 
 @exact_float32()
 def run_analyses(
-    analyses: Sequence[ChosenAnalysis], evidence: Evidence, outcome: Outcome
+    analyses: Sequence[ChosenAnalysis], evidence: Evidence, outcome: StepOutcomes
 ) -> Findings:
     """All that the analyses find. Those that are skipped or fail are noted in `outcome`."""
 
@@ -195,8 +195,8 @@ def run_analyses(
             return analysis(evidence)
         return Findings()
 
-    light = [each for each in analyses if _is_light(each, evidence)]
-    others = [each for each in analyses if each not in light]
+    light = [analysis for analysis in analyses if _is_light(analysis, evidence)]
+    others = [analysis for analysis in analyses if analysis not in light]
     done = chain(side_by_side(attempted, light), map(attempted, others))
     shown = progress(done, "Analyzing", "analysis", total=len(analyses))
     found, findings = dict(zip([*light, *others], shown, strict=True)), Findings()
@@ -212,14 +212,14 @@ def _is_light(analysis: ChosenAnalysis, evidence: Evidence) -> bool:
         analysis.analysis.is_built_in and evidence.device.type == "cpu" and evidence.has("sheet")
     ):
         return False
-    images = sum(len(each.images) for each in evidence.stimuli.values())
+    images = sum(len(shown.images) for shown in evidence.stimuli.values())
     return "model" not in analysis.needs and images * evidence.sheet.units <= LIGHT_RESPONSES
 
 
 @exact_float32()
 def results_of(findings: Findings, evidence: Evidence) -> Results:
     """The findings, with the responses and labels that they were made from."""
-    sets = {name: each.images for name, each in evidence.stimuli.items()}
+    sets = {name: shown.images for name, shown in evidence.stimuli.items()}
     if not evidence.has("sheet"):
         return Results(findings.rows, findings.arrays, None, sets)
     sheet = evidence.sheet

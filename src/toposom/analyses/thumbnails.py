@@ -16,7 +16,7 @@ RANKS = 8
 @needs("sheet")
 def measure(evidence: Evidence, most: Count = 2000) -> Findings:
     """Of more than `most` stimuli, those that rank highest for the most units."""
-    sets = [each.images for each in evidence.stimuli.values() if each.images.has_files]
+    sets = [shown.images for shown in evidence.stimuli.values() if shown.images.has_files]
     if not sets:
         raise Skipped("it needs the image files of a stimulus set")
     findings, left = Findings(), most

@@ -325,7 +325,7 @@ class Backbone(nn.Module):
     def _located(self, layers: Iterable[Layer]) -> list[Layer]:
         """Those whose locations follow the image, each in the layout in which they do."""
         readings = [layer.readings for layer in layers]
-        new = [each for choices in readings for each in choices if each not in self._follows]
+        new = [choice for choices in readings for choice in choices if choice not in self._follows]
         if new:
             images = corner_images(self.preprocessing.size)
             verdicts = self.probe(images, [Tap(layer, GRID) for layer in new], follows_image)

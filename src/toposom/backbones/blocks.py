@@ -33,7 +33,7 @@ def _blocks_in(module: nn.Module) -> list[nn.Module]:
 
 def _is_composite(module: nn.Module) -> bool:
     """It has a `forward` of its own that joins several layers with weights."""
-    several = sum(isinstance(each, _WEIGHTED) for each in module.modules()) > 1
+    several = sum(isinstance(inner, _WEIGHTED) for inner in module.modules()) > 1
     return several and type(module).forward not in (nn.Sequential.forward, nn.Module.forward)
 
 

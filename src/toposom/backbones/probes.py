@@ -15,7 +15,9 @@ def probe_images(count: int, size: int) -> torch.Tensor:
         # Checkpoints hold features of these images, and NumPy keeps this generator as it is.
         random = np.random.RandomState(number)
         noise = (torch.from_numpy(random.rand(1, 3, side, side)) for side in (4, 16, 64))
-        scales = [functional.interpolate(each, size, mode="bilinear") for each in noise]
+        scales = [
+            functional.interpolate(image_noise, size, mode="bilinear") for image_noise in noise
+        ]
         images.append(torch.cat(scales).mean(0) * 2 - 0.5)
     return torch.stack(images).clamp(0, 1)
 

@@ -116,7 +116,7 @@ def restore_backbone(
     layer = backbone.layers.get(name) or backbone.layer(name)
     if is_first_format and name == PENULTIMATE and layer.part == PRE_LOGITS:
         # It was the input of the first head alone, such as a distilled ViT's class token.
-        layer = next((each for each in backbone.layers.values() if each.part == INPUT), layer)
+        layer = next((known for known in backbone.layers.values() if known.part == INPUT), layer)
     tap = Tap(replace(layer, layout=record.get("layout", layer.layout)), pool)
     tap.layer.pooled_shape(pool)
     if spec.library == "module":

@@ -44,7 +44,10 @@ def trace_layers(
     made = {layer.side for layer in seen if isinstance(modules[layer.module], _GRID_MAKERS)}
     halved = {side // 2**n for side in made for n in range(6)}
     sides = halved | {-(-side // 2**n) for side in made for n in range(6)}
-    seen = [replace(each, is_doubtful=each.is_doubtful or each.side not in sides) for each in seen]
+    seen = [
+        replace(candidate, is_doubtful=candidate.is_doubtful or candidate.side not in sides)
+        for candidate in seen
+    ]
     return _named(seen, OUTPUT if OUTPUT not in modules else "forward")
 
 
@@ -78,7 +81,7 @@ def find_classifier(network: nn.Module, images: torch.Tensor) -> nn.Module | Non
             return
         for name, x in logits.items():
             forms = (x, x.softmax(-1), x.log_softmax(-1), x.sigmoid()) if x.ndim == 2 else ()
-            outputs = [each.float() for each in parts.values() if each.shape == x.shape]
+            outputs = [tensor.float() for tensor in parts.values() if tensor.shape == x.shape]
             if any(torch.allclose(form, output) for form in forms for output in outputs):
                 found.add(name)
 
@@ -115,10 +118,14 @@ def _named(layers: list[Layer], whole: str) -> dict[str, Layer]:
     named = {}
     for layer in layers:
         name = (layer.module or whole) + (f":{layer.call}" if layer.module in repeated else "")
-        calls = (each for each in layers if (each.module, each.call) == (layer.module, layer.call))
+        calls = (
+            candidate
+            for candidate in layers
+            if (candidate.module, candidate.call) == (layer.module, layer.call)
+        )
         if layer.part == INPUT:
             name += f"@{INPUT}"
-        elif layer.part and sum(each.part != INPUT for each in calls) > 1:
+        elif layer.part and sum(call.part != INPUT for call in calls) > 1:
             name += layer.part
         named[name] = replace(layer, name=name)
     return named

@@ -15,7 +15,9 @@ def trainable_copy(frozen: Backbone) -> Backbone:
     """It still runs as in evaluation: without dropout, and with its batch statistics fixed."""
     backbone = _copy(frozen)
     modules = {
-        name: each for name, each in backbone.network.named_modules() if [*each.parameters()]
+        name: submodule
+        for name, submodule in backbone.network.named_modules()
+        if [*submodule.parameters()]
     }
     for name in frozen.spec.trainable:
         require_choice("block in backbone.trainable:", name, sorted(modules, key=len)[1:])
@@ -38,19 +40,24 @@ def require_reach(backbone: Backbone, taps: Mapping[str, Tap], task: Tap) -> Non
     """Refuses a map's layer that no trainable block leads to, and a block that leads nowhere."""
     images = probe_images(2, backbone.preprocessing.size).float()
     *found, outputs = backbone(images, [*taps.values(), task])
-    if fixed := [name for name, each in zip(taps, found, strict=True) if not each.requires_grad]:
+    if fixed := [
+        name for name, features in zip(taps, found, strict=True) if not features.requires_grad
+    ]:
         raise InputError(
             f"No block of backbone.trainable comes before layer {listed(fixed)}, so its map could "
             "train nothing. Choose a later layer, or earlier blocks."
         )
-    torch.stack([each.sum() for each in (*found, outputs)]).sum().backward()
+    torch.stack([output.sum() for output in (*found, outputs)]).sum().backward()
     for name in backbone.spec.trainable:
-        if all(each.grad is None for each in backbone.network.get_submodule(name).parameters()):
+        if all(
+            parameter.grad is None
+            for parameter in backbone.network.get_submodule(name).parameters()
+        ):
             raise InputError(f"No loss depends on {name}. Take it out of backbone.trainable.")
     backbone.zero_grad()
 
 
 def _copy(backbone: Backbone) -> Backbone:
     module = backbone.network if backbone.spec.library == "module" else None
-    state = {name: each.cpu() for name, each in tensors_of(backbone.network).items()}
+    state = {name: tensor.cpu() for name, tensor in tensors_of(backbone.network).items()}
     return build_backbone(backbone.spec, state, module)

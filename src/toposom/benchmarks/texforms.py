@@ -63,8 +63,8 @@ def measure(evidence: Evidence, stimuli: Text, contrasts: Mapping[Text, Text]) -
         r, p = paired_map_correlation(responses, originals, variants, *resamples)
         about.add("map_r", r, FLAT, over=IMAGES)
         about.add("map_p", p, FLAT)
-        for version, each in (("originals", name), ("texforms", copy)):
-            effect = np.fmax.reduce(np.abs(evidence.dprime(stimuli, each)))
+        for version, contrast_name in (("originals", name), ("texforms", copy)):
+            effect = np.fmax.reduce(np.abs(evidence.dprime(stimuli, contrast_name)))
             about.add(f"effect_{version}", effect, NO_DPRIME)
         leads = np.stack([mean_difference(responses, *masks) for masks in (originals, variants)])
         about.keep(differences=evidence.sheet.shaped(leads))
@@ -75,7 +75,10 @@ def verdict(paper: float, found: Numbers) -> Verdict:
     """Any two maps of low-level features correlate, so the originals must show the zones."""
 
     def of_originals(criteria: Criteria) -> Criteria:
-        return (replace(each, label=f"in the originals, {each.label}") for each in criteria)
+        return (
+            replace(criterion, label=f"in the originals, {criterion.label}")
+            for criterion in criteria
+        )
 
     shape = [at_most("p", found["map_p"], ALPHA)]
     strength = [at_least("r", found["map_r"], paper - NEAR_PAPER)]

@@ -53,7 +53,9 @@ def measure(
             _add_shape(about, dprime, gain * (first - second), sheet)
             _add_patches(about, dprime, sheet, threshold, min_area)
         if len(images.categories) <= MAX_CATEGORIES:
-            for a, b in combinations((each for each in images.categories if each in abouts), 2):
+            for a, b in combinations(
+                (category for category in images.categories if category in abouts), 2
+            ):
                 maps = evidence.dprime(name, a), evidence.dprime(name, b)
                 reason = "one of the categories has no unit with a positive d′"
                 abouts[a].add(f"wasserstein_to_{b}", spatial.wasserstein(*maps, sheet), reason)

@@ -69,7 +69,7 @@ def _shared_categories(sets: Sequence[ImageSet]) -> Iterator[Test]:
 
 def _patches(evidence: Evidence, listed: Sequence[ImageSet]) -> Iterator[Test]:
     """From the first set that has the category, since the scorecard judges that one."""
-    every = [each.images for each in evidence.stimuli.values()]
+    every = [shown.images for shown in evidence.stimuli.values()]
     for category in PATCHES:
         names = {s: name for s in every for name in s.two_way if fold(name) == category}
         source = next(iter(names), None)

@@ -166,7 +166,7 @@ def figure(results: Results) -> Iterator[Plot]:
             "human cortex": results.array(topic, "human_rdm"),
         }
         if np.isfinite(rdms["the map"]).all():
-            scaled = {title: each / each.max() for title, each in rdms.items()}
+            scaled = {title: rdm / rdm.max() for title, rdm in rdms.items()}
             groups = results.array(topic, "rdm_groups")
             yield Plot(
                 f"{topic.set}/tripartite",

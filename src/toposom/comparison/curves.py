@@ -185,7 +185,7 @@ def _points(value: Callable[[Run], float], line: Mapping[Run, float]) -> Array:
         seeds[x, layer_of(run)].append(value(run))
     points = []
     for (x, _), values in sorted(seeds.items(), key=lambda item: item[0][0]):
-        known = [each for each in values if np.isfinite(each)] or [np.nan]
+        known = [seed for seed in values if np.isfinite(seed)] or [np.nan]
         points.append((x, np.mean(known), min(known), max(known)))
     return np.array(points)
 

@@ -53,7 +53,7 @@ def held_out(layers: Sequence[Sequence[HalfScores]], sign: int = 1) -> HeldOut:
         sign: −1 if the lowest score wins.
     """
     first, seeds = layers[0][0], halves(len(layers[0]), SEED_STREAM)
-    scores = np.array([[each.scores for each in layer] for layer in layers])
+    scores = np.array([[seed.scores for seed in layer] for layer in layers])
     choosing, measured, varying = np.einsum("lnpsij,skn->psijkl", scores, seeds)
     opposite = np.flip(measured, (1, 2, 3)).reshape(-1, len(layers))
     choosing = choosing.reshape(opposite.shape)
@@ -84,9 +84,9 @@ def _test(value: float, cells: Array, models: list[HeldOut], pairs: int) -> tupl
         (_square(cells, _IMAGES), [], images),
         (_square(cells, _SUBJECTS), [_square(cells, _SUBJECTS * _IMAGES)], subjects),
     ]
-    for each in models:
-        shared = [_square(each.cells, _SEEDS * other) for other in (_IMAGES, _SUBJECTS)]
-        parts.append((_square(each.cells, _SEEDS), shared, each.freedom[2]))
+    for model in models:
+        shared = [_square(model.cells, _SEEDS * other) for other in (_IMAGES, _SUBJECTS)]
+        parts.append((_square(model.cells, _SEEDS), shared, model.freedom[2]))
     # What two sources of variance share is in the squares of both, and must count once.
     variance = sum(max(square - sum(shared), 0) for square, shared, _ in parts)
     if not (images or subjects) or variance <= 1e-24:

@@ -37,7 +37,7 @@ def labels_of(rows: Sequence[Mapping[str, str]], names: Mapping[str, str]) -> li
     for key in rows[0]:
         short = short_values([row[key] for row in rows], names)
         parts = [_part(key, short[row[key]], set(names.values())) for row in rows]
-        further = [(*each, row[key]) for each, row in zip(told, rows, strict=True)]
+        further = [(*cells, row[key]) for cells, row in zip(told, rows, strict=True)]
         longer = [(*label, part) for label, part in zip(labels, parts, strict=True)]
         if len(set(further)) > len(set(told)):
             labels, told = longer, further

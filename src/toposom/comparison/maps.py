@@ -110,7 +110,7 @@ def map_plots(conditions: Sequence[Condition], best: Sequence[Condition]) -> lis
 def _draw_maps(maps: Mapping[str, Mapping[str, Array]], unit: str) -> Figure:
     """A row's label is above the whole row, since a panel's title would cut it short."""
     figure = map_table(maps, unit)
-    cells = ((label, *each) for label, row in maps.items() for each in enumerate(row))
+    cells = ((label, *cell) for label, row in maps.items() for cell in enumerate(row))
     for axes, (label, place, name) in zip(figure.axes, cells, strict=False):
         set_title(axes, name)
         if place == 0:

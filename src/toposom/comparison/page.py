@@ -55,7 +55,9 @@ def write_comparison(
     models, best = _in_order(study, rankings)
     groups = _grouped(columns)
     plots = _plots(study, models, groups, asked, x) | {"maps": map_plots(study.conditions, best)}
-    figures = {part: draw_figures(each, folder / "figures") for part, each in plots.items()}
+    figures = {
+        part: draw_figures(part_plots, folder / "figures") for part, part_plots in plots.items()
+    }
     summarized = [*dict.fromkeys([*(c for c in columns if c.score.in_summary), *asked])]
     summary = tables.summary_table(study, summarized)
     write_csv(tables.tidy_table(study), folder / "comparison.csv")
@@ -74,7 +76,7 @@ def write_comparison(
         answer=answer,
         cautions=cautions,
         figures={
-            part: [vars(each) | embedded(each.path) for each in files]
+            part: [vars(figure_file) | embedded(figure_file.path) for figure_file in files]
             for part, files in figures.items()
         },
         leading=leading,
@@ -90,15 +92,22 @@ def write_comparison(
     if summarized and len(summary) <= MOST_CONDITIONS:
         parts += [_turned(summary[start : start + 4]) for start in range(0, len(summary), 4)]
     parts += ["\n".join([*cautions, *(f"{k}: {why}" for k, why in study.problems.items())])]
-    drawn = [each for files in figures.values() for each in files]
+    drawn = [figure_file for files in figures.values() for figure_file in files]
     return WrittenComparison("\n\n".join(filter(None, parts)), summary, drawn)
 
 
 def _in_order(study: Study, rankings: Sequence[Ranking]) -> tuple[list[Model], list[Condition]]:
     """The models by the leading score, and the conditions of their best layers."""
-    ranked = [each for ranking in wording.largest(rankings)[:1] for each in ranking.models]
-    best = [c for each in ranked for c in each.model.conditions if c.layer == each.layer]
-    return [*dict.fromkeys([*(each.model for each in ranked), *study.models])], best
+    ranked = [
+        ranked_model for ranking in wording.largest(rankings)[:1] for ranked_model in ranking.models
+    ]
+    best = [
+        c
+        for ranked_model in ranked
+        for c in ranked_model.model.conditions
+        if c.layer == ranked_model.layer
+    ]
+    return [*dict.fromkeys([*(ranked_model.model for ranked_model in ranked), *study.models])], best
 
 
 def _grouped(columns: Sequence[Column]) -> dict[str, list[Column]]:

@@ -95,9 +95,11 @@ def read_study(folders: Sequence[Path], names: Mapping[str, str] | None = None) 
     for run in runs:
         seeds = grouped[_values(settings[run], factors)]
         both = filter(None, [seeds.get(run.seed), run])
-        kept, *repeats = sorted(both, key=lambda each: each.record.status != "complete")
+        kept, *repeats = sorted(both, key=lambda twin: twin.record.status != "complete")
         seeds[run.seed] = kept
-        problems |= {str(each.folder): f"left out: it repeats {kept.folder}" for each in repeats}
+        problems |= {
+            str(repeat.folder): f"left out: it repeats {kept.folder}" for repeat in repeats
+        }
     conditions = [
         Condition("", dict(zip(factors, values, strict=True)), [seeds[s] for s in sorted(seeds)])
         for values, seeds in grouped.items()
@@ -119,10 +121,10 @@ def _models(
     models = []
     for label, group in zip(labels, grouped.values(), strict=True):
         labelled = []
-        for each in sorted(group, key=lambda condition: condition.runs[0].record.depth or 0):
-            parts = [label if keys else ABSENT, *_values(each.values, (LAYER, SHAPE))]
+        for member in sorted(group, key=lambda condition: condition.runs[0].record.depth or 0):
+            parts = [label if keys else ABSENT, *_values(member.values, (LAYER, SHAPE))]
             text = ", ".join(part for part in parts if part != ABSENT)
-            labelled.append(replace(each, label=text or label))
+            labelled.append(replace(member, label=text or label))
         models.append(Model(label, labelled))
     return models
 

@@ -44,8 +44,12 @@ def cell(condition: Condition, column: Column) -> Cell:
 def summary_table(study: Study, columns: Sequence[Column]) -> pd.DataFrame:
     """Means over seeds."""
     rows = [
-        [each.label, len(each.runs), *(t_interval(_defined(each, c)).value for c in columns)]
-        for each in study.conditions
+        [
+            condition.label,
+            len(condition.runs),
+            *(t_interval(_defined(condition, c)).value for c in columns),
+        ]
+        for condition in study.conditions
     ]
     heading = ", ".join(study.factors) or "backbone"
     return pd.DataFrame(rows, columns=[heading, "seeds", *(column.title for column in columns)])
@@ -56,26 +60,26 @@ def ranking_table(rankings: Sequence[Ranking]) -> pd.DataFrame:
         {
             "score": ranking.column.title,
             "rank": rank if ranking.column.has_winner else "",
-            "model": each.model.label,
-            "seeds": each.seeds,
-            "best layer": each.layer,
-            "share of splits": each.best.shares.max(),
-            **vars(each.best.estimate),
-            "penultimate": each.penultimate.value if each.penultimate else np.nan,
+            "model": ranked.model.label,
+            "seeds": ranked.seeds,
+            "best layer": ranked.layer,
+            "share of splits": ranked.best.shares.max(),
+            **vars(ranked.best.estimate),
+            "penultimate": ranked.penultimate.value if ranked.penultimate else np.nan,
         }
         for ranking in rankings
-        for rank, each in enumerate(ranking.models, 1)
+        for rank, ranked in enumerate(ranking.models, 1)
     ]
     return pd.DataFrame(rows)
 
 
 def difference_table(rankings: Sequence[Ranking]) -> pd.DataFrame:
     rows = [
-        {"score": ranking.column.title, "A": each.first.model.label, "B": each.second.model.label}
-        | vars(each.estimate)
-        | {"p": each.p, "pairs": len(ranking.differences), "paired over": ranking.paired_over}
+        {"score": ranking.column.title, "A": pair.first.model.label, "B": pair.second.model.label}
+        | vars(pair.estimate)
+        | {"p": pair.p, "pairs": len(ranking.differences), "paired over": ranking.paired_over}
         for ranking in rankings
-        for each in ranking.differences
+        for pair in ranking.differences
     ]
     return pd.DataFrame(rows).rename(columns={"value": "A − B"})
 
@@ -84,18 +88,20 @@ def shown_ranking(ranking: Ranking) -> pd.DataFrame:
     """As text, with each model's difference from the first, and without empty columns."""
     behind = {d.second: d for d in ranking.differences if d.first is ranking.models[0]}
     rows, column = [], ranking.column
-    for each in ranking.models:
-        chose, gap, last = len(each.layers) > 1, behind.get(each), each.penultimate
+    for ranked in ranking.models:
+        chose, gap, last = len(ranked.layers) > 1, behind.get(ranked), ranked.penultimate
         rows.append(
             {
-                "model": each.model.label,
-                "best layer": f"{each.layer} ({each.best.shares.max():.0%})" if chose else "",
-                "layer": "" if ranking.column.has_winner else each.layer,
-                f"{column.score.label} [95% interval]": _figure(each.best.estimate, column),
+                "model": ranked.model.label,
+                "best layer": f"{ranked.layer} ({ranked.best.shares.max():.0%})" if chose else "",
+                "layer": "" if ranking.column.has_winner else ranked.layer,
+                f"{column.score.label} [95% interval]": _figure(ranked.best.estimate, column),
                 "penultimate": column.text(last.value) if last and chose else "",
                 "first − this": _figure(gap.estimate, column) if gap else "",
                 "p": p_text(gap.p) if gap else "",
-                "seeds": "" if ranking.column.is_by_layer and each.seeds == 1 else str(each.seeds),
+                "seeds": ""
+                if ranking.column.is_by_layer and ranked.seeds == 1
+                else str(ranked.seeds),
             }
         )
     table = pd.DataFrame(rows)

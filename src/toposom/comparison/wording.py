@@ -18,7 +18,7 @@ def answer(study: Study, columns: Sequence[Column], rankings: Sequence[Ranking])
     """Up to three sentences, on the first of the `columns` that have a ranking."""
     leading = largest(rankings)[:2]
     if leading and leading[0].column.score.against_people:
-        leading = [each for each in leading if each.column.score.against_people]
+        leading = [ranking for ranking in leading if ranking.column.score.against_people]
         return [*map(_order, leading), *_against_people(study, leading)]
     sentences = [*map(_order, leading)] or [*_untested(study, columns)]
     if any(column.score.against_people for column in columns):
@@ -33,8 +33,8 @@ def answer(study: Study, columns: Sequence[Column], rankings: Sequence[Ranking])
 def largest(rankings: Sequence[Ranking]) -> list[Ranking]:
     """The largest ranking of each column that has a winner. Those that compare models are first."""
     rankings = [ranking for ranking in rankings if ranking.column.has_winner]
-    first = (next(group) for _, group in groupby(rankings, lambda each: each.column))
-    return sorted(first, key=lambda each: len(each.models) < 2)
+    first = (next(group) for _, group in groupby(rankings, lambda ranking: ranking.column))
+    return sorted(first, key=lambda ranking: len(ranking.models) < 2)
 
 
 def cautions(study: Study, rankings: Sequence[Ranking]) -> Iterator[str]:
@@ -70,12 +70,12 @@ def cautions(study: Study, rankings: Sequence[Ranking]) -> Iterator[str]:
             "Only models with the same are ranked together."
         )
     fitted = [
-        each
+        ranked
         for ranking in rankings
-        for each in ranking.models
-        if each.model.runs[0].record.config.get("rule") and not ranking.column.is_by_layer
+        for ranked in ranking.models
+        if ranked.model.runs[0].record.config.get("rule") and not ranking.column.is_by_layer
     ]
-    if single := dict.fromkeys(each.model.label for each in fitted if each.seeds == 1):
+    if single := dict.fromkeys(ranked.model.label for ranked in fitted if ranked.seeds == 1):
         yield (
             f"With one seed ({listed(single, 4)}), intervals and tests leave out how much a "
             "refitted map varies. Sweep seed=range(5)."
@@ -96,8 +96,8 @@ def _order(ranking: Ranking) -> str:
         last = first.penultimate
         beside = f", against {column.text(last.value)} at the penultimate layer" if last else ""
         return f"{opening} {first.model.label} does best at {first.layer} ({score}{beside})."
-    own = [each for each in ranking.differences if each.first is first]
-    beaten = [each.second.model.label for each in own if each.p <= ALPHA]
+    own = [pair for pair in ranking.differences if pair.first is first]
+    beaten = [pair.second.model.label for pair in own if pair.p <= ALPHA]
     p = p_text(own[0].p)
     both = f"{score} against {column.text(others[0].best.value)}"
     numbers = f"{both}, p {p if '<' in p else f'= {p}'}"
@@ -116,7 +116,7 @@ def _order(ranking: Ranking) -> str:
     relation = "is more brain-like than" if column.score.against_people else relation
     rest = ""
     if len(others) > 1:
-        unbeaten = [each.second.model.label for each in own if not each.p <= ALPHA]
+        unbeaten = [pair.second.model.label for pair in own if not pair.p <= ALPHA]
         rest = f", but not clearly than {listed(unbeaten, 3)}" if unbeaten else " and all others"
     return f"{opening} {_named(first)} {relation} {_named(others[0])} ({numbers}){rest}."
 
@@ -128,19 +128,19 @@ def _named(ranked: RankedModel) -> str:
 
 def _against_people(study: Study, rankings: Sequence[Ranking]) -> Iterator[str]:
     parts = []
-    for each in rankings:
-        if human := each.column.reference(study.runs):
+    for ranking in rankings:
+        if human := ranking.column.reference(study.runs):
             span = " to ".join(dict.fromkeys(map(number, human)))
-            parts.append(f"{span} on {each.column.title}")
-    moved = [each.column.title for each in rankings if _last_layer_misleads(each)]
+            parts.append(f"{span} on {ranking.column.title}")
+    moved = [ranking.column.title for ranking in rankings if _last_layer_misleads(ranking)]
     rest = f"; at the penultimate layer another model would lead {' and '.join(moved)}"
     if parts:
         yield f"People score {' and '.join(parts)}{rest if moved else ''}."
 
 
 def _last_layer_misleads(ranking: Ranking) -> bool:
-    last = [each.penultimate for each in ranking.models]
-    values = [ranking.column.sign * each.value for each in last if each]
+    last = [ranked.penultimate for ranked in ranking.models]
+    values = [ranking.column.sign * held.value for held in last if held]
     is_clear = bool(ranking.differences) and ranking.differences[0].p <= ALPHA
     return is_clear and len(values) == len(last) and bool(np.argmax(values))
 

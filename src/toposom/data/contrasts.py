@@ -43,7 +43,9 @@ def make_categories(labels: Mapping[str, Array], declared: Any) -> dict[str, Arr
 def make_contrasts(
     labels: Mapping[str, Array], categories: Mapping[str, Array], declared: Mapping[str, Any]
 ) -> dict[str, Contrast]:
-    own = {str(name): _contrast(labels, str(name), each) for name, each in declared.items()}
+    own = {
+        str(name): _contrast(labels, str(name), definition) for name, definition in declared.items()
+    }
     return against_the_rest(categories) | own
 
 

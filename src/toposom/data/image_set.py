@@ -75,12 +75,19 @@ class ImageSet:
     @property
     def two_way(self) -> dict[str, Contrast]:
         """The contrasts that have a d′."""
-        return {name: each for name, each in self.contrasts.items() if len(each.conditions) == 2}
+        return {
+            name: contrast
+            for name, contrast in self.contrasts.items()
+            if len(contrast.conditions) == 2
+        }
 
     @property
     def groups(self) -> Array:
         """Each image's group in the set's finest division, or ''."""
-        divisions = [self.categories, *(each.conditions for each in self.contrasts.values())]
+        divisions = [
+            self.categories,
+            *(contrast.conditions for contrast in self.contrasts.values()),
+        ]
         groups = np.full(len(self), "", dtype=object)
         for name, mask in max(divisions, key=len).items():
             groups[mask] = name

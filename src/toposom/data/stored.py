@@ -27,7 +27,7 @@ def stored_set(images: ImageSet) -> dict[str, Any]:
         "files": images.files,
         "labels": {column: cells.tolist() for column, cells in images.labels.items()},
         "categories": numbered(images.categories),
-        "contrasts": {name: numbered(each.conditions) for name, each in declared.items()},
+        "contrasts": {name: numbered(contrast.conditions) for name, contrast in declared.items()},
         "properties": {
             name: np.where(np.isnan(values), None, values).tolist()  # type: ignore[call-overload]
             for name, values in images.properties.items()
@@ -45,7 +45,7 @@ def unstored_set(name: str, stored: Mapping[str, Any]) -> ImageSet:
         return {key: np.bincount(rows, minlength=count) > 0 for key, rows in numbered.items()}
 
     categories = masks(stored["categories"])
-    declared = {key: Contrast(masks(each)) for key, each in stored["contrasts"].items()}
+    declared = {key: Contrast(masks(conditions)) for key, conditions in stored["contrasts"].items()}
     return ImageSet(
         name,
         Path(),
@@ -55,6 +55,8 @@ def unstored_set(name: str, stored: Mapping[str, Any]) -> ImageSet:
         against_the_rest(categories) | declared,
         credit=stored["credit"],
         caveat=stored["caveat"],
-        properties={key: np.array(each, dtype=float) for key, each in stored["properties"].items()},
+        properties={
+            key: np.array(numbers, dtype=float) for key, numbers in stored["properties"].items()
+        },
         has_files=False,
     )

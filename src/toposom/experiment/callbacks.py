@@ -10,7 +10,7 @@ import pytorch_lightning as pl
 import torch
 
 from toposom.analyses.evidence import Evidence
-from toposom.analyses.running import ChosenAnalysis, Outcome, chosen_analyses
+from toposom.analyses.running import ChosenAnalysis, StepOutcomes, chosen_analyses
 from toposom.data.image_set import ImageSet
 from toposom.errors import InputError
 from toposom.experiment.config.presets import preset_analyses
@@ -84,7 +84,7 @@ class Evaluation(pl.Callback):
         self.analyses = _resolved(analyses, self._set_names)
         self.stimuli: dict[str, SetFeatures] = {}
         self.has_run = False
-        self.results, self.outcome = Results([]), Outcome()
+        self.results, self.outcome = Results([]), StepOutcomes()
         self.figures: list[FigureFile] = []
         self.during_fit: dict[int, dict[str, float | None]] = {}
 

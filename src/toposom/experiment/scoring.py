@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from toposom.analyses.evidence import Evidence
-from toposom.analyses.running import ChosenAnalysis, Outcome, analyze
+from toposom.analyses.running import ChosenAnalysis, StepOutcomes, analyze
 from toposom.report.figures import FigureFile, draw_figures, standard_plots
 from toposom.report.run import Run
 from toposom.report.saving import save_run
@@ -17,7 +17,7 @@ from toposom.runs.record import RunRecord
 def score(
     analyses: Sequence[ChosenAnalysis],
     evidence: Evidence,
-    outcome: Outcome,
+    outcome: StepOutcomes,
     figure_folder: Path | None,
     standard_figures: bool,
 ) -> tuple[Results, list[FigureFile]]:
@@ -47,7 +47,7 @@ def score_and_save(
     Returns:
         The run. Its record names any analyses that were skipped or failed.
     """
-    outcome = Outcome()
+    outcome = StepOutcomes()
     if path is None:
         results, _ = score(analyses, evidence, outcome, None, False)
         record = replace(record, skipped=outcome.skipped, failures=outcome.failures)

@@ -53,7 +53,7 @@ class RankCorrelation:
         (weights,) = split_weights([every], replicates, random)
         parts = (weights[:, k] for k in batches(weights.shape[1], 2 * len(self.rho)))
         maps = (as_array(self._weighted(as_tensor(part).to(self.ranks))) for part in parts)
-        return estimates(np.concatenate([crossed(each) for each in maps], -1))
+        return estimates(np.concatenate([crossed(block) for block in maps], -1))
 
     def _weighted(self, weights: torch.Tensor) -> torch.Tensor:
         """(..., units) for (..., images) weights."""

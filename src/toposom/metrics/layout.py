@@ -112,7 +112,7 @@ def layout_error(found: Array, human: Array) -> Array:
 
 def layout_r(found: Array, human: Array) -> Array:
     """Their correlation. NaN where all separations are the same."""
-    a, b = (each - each.mean(-1, keepdims=True) for each in (found, human))
+    a, b = (separations - separations.mean(-1, keepdims=True) for separations in (found, human))
     return (a * b).sum(-1) / _or_nan(np.linalg.norm(a, axis=-1) * np.linalg.norm(b, axis=-1))
 
 

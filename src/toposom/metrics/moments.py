@@ -56,7 +56,7 @@ def moments(weights: Array, powers: torch.Tensor) -> torch.Tensor:
 def dprime_from(first: torch.Tensor, second: torch.Tensor) -> Array:
     """(..., units) from two conditions' moments, with sample variances."""
     units = first.shape[-1] // 2
-    (m, a, aa), (n, b, bb) = (each.split([1, units, units], -1) for each in (first, second))
+    (m, a, aa), (n, b, bb) = (moments.split([1, units, units], -1) for moments in (first, second))
     mean_a, mean_b = a / m, b / n
     half_a, half_b = (torch.where(count > 1, 0.5 / (count - 1), nan) for count in (m, n))
     pooled = torch.addcmul(aa, a, mean_a, value=-1).mul_(half_a)

@@ -77,7 +77,7 @@ def overlap(
     zone = mean_difference(*zoning) > 0
 
     permuted = null_maps(prepared, first, second, permutations, random)
-    null = np.concatenate([roc_area(each, zone) for each in permuted])
+    null = np.concatenate([roc_area(shuffled, zone) for shuffled in permuted])
     shuffled = roc_area(scores, random.permuted(np.tile(zone, (permutations, 1)), axis=1))
     statistic = overlap_area(localizer, zoning)
     auc = statistic.estimate(statistic.resampled(replicates, random))

@@ -89,7 +89,12 @@ def null_extremes(
 ) -> Array:
     """(2, permutations): the highest and the lowest unit's d′."""
     maps = null_maps(prepared, first, second, count, random)
-    return np.hstack([[np.fmax.reduce(each, 1), np.fmin.reduce(each, 1)] for each in maps])
+    return np.hstack(
+        [
+            [np.fmax.reduce(shuffled_maps, 1), np.fmin.reduce(shuffled_maps, 1)]
+            for shuffled_maps in maps
+        ]
+    )
 
 
 def heldout_dprime(

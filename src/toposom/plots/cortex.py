@@ -67,12 +67,12 @@ def _striped(regions: np.ndarray, colors: Sequence[str]) -> np.ndarray:
 def _compare(
     panel: Axes, places: Sequence[ModelAndPeople], title: str, label: str, dots: str
 ) -> None:
-    for x, each in enumerate(places):
-        spread = x - 0.1 + np.linspace(-0.08, 0.08, len(each.people))
-        panel.plot(spread, each.people, "o", color="0.6", ms=3)
-        panel.vlines(x + 0.15, *each.model[1:], color=rcParams["text.color"], linewidth=1)
-        panel.plot(x + 0.15, each.model[0], "D", color=rcParams["text.color"], ms=4)
+    for x, place in enumerate(places):
+        spread = x - 0.1 + np.linspace(-0.08, 0.08, len(place.people))
+        panel.plot(spread, place.people, "o", color="0.6", ms=3)
+        panel.vlines(x + 0.15, *place.model[1:], color=rcParams["text.color"], linewidth=1)
+        panel.plot(x + 0.15, place.model[0], "D", color=rcParams["text.color"], ms=4)
     panel.axhline(0, color="0.6", linewidth=0.6, linestyle="--")
-    panel.set_xticks(range(len(places)), [each.name for each in places])
+    panel.set_xticks(range(len(places)), [place.name for place in places])
     panel.set(ylabel=label, xlim=(-0.5, len(places) - 0.5))
     set_title(panel, f"{title} (gray: {len(places[0].people)} {dots})")

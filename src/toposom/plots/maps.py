@@ -58,40 +58,40 @@ def preference_maps(
     maps: Sequence[PreferenceMap], columns: int = 4, longer: float = 1.7, into: Target = None
 ) -> Figure:
     """Gray to the preferred condition's color, with one limit for all: their 99th percentile."""
-    limit = lead_limit([each.lead for each in maps])
-    key_height = _KEY_ROW * max(len(each.conditions) for each in maps)
+    limit = lead_limit([unit_map.lead for unit_map in maps])
+    key_height = _KEY_ROW * max(len(unit_map.conditions) for unit_map in maps)
     size = map_size(maps[0].lead.shape, longer)
     figure, axes = panels(len(maps), columns, size, below=key_height + 0.25, into=into)
-    for panel, each in zip(axes, maps, strict=True):
-        colors = np.array([to_rgb(color) for color in colors_of(each.conditions)])
-        lead = np.asarray(each.lead)
-        picture = blend(colors[np.asarray(each.preferred)], np.minimum(lead / limit, 1))
+    for panel, unit_map in zip(axes, maps, strict=True):
+        colors = np.array([to_rgb(color) for color in colors_of(unit_map.conditions)])
+        lead = np.asarray(unit_map.lead)
+        picture = blend(colors[np.asarray(unit_map.preferred)], np.minimum(lead / limit, 1))
         picture[np.isnan(lead)] = to_rgb(UNDEFINED)
-        show(panel, np.dstack([picture, ~np.ma.getmaskarray(each.lead)]), each.title)
-        if each.outline is not None:
-            outline(panel, each.outline, "black")
+        show(panel, np.dstack([picture, ~np.ma.getmaskarray(unit_map.lead)]), unit_map.title)
+        if unit_map.outline is not None:
+            outline(panel, unit_map.outline, "black")
         _color_key(
-            panel, each.conditions, blend(colors[:, None], np.linspace(0, 1, 32)[None]), limit
+            panel, unit_map.conditions, blend(colors[:, None], np.linspace(0, 1, 32)[None]), limit
         )
     return figure
 
 
 def lead_limit(leads: Sequence[np.ndarray]) -> float:
     """The lead that gets a condition's full color."""
-    return largest(np.nanquantile([np.ma.compressed(each) for each in leads], 0.99))
+    return largest(np.nanquantile([np.ma.compressed(lead) for lead in leads], 0.99))
 
 
 def signed_maps(maps: Sequence[SignedMap], label: str, into: Target = None) -> Figure:
     """Blue below zero and red above, with one limit for all maps."""
-    limit = largest([each.values for each in maps])
+    limit = largest([unit_map.values for unit_map in maps])
     size, below = map_size(maps[0].values.shape), 0.1 + 2 * _KEY_ROW * bool(maps[0].ends)
     figure, axes = panels(len(maps), 4, size, below=below, right=0.85, into=into)
-    for panel, each in zip(axes, maps, strict=True):
-        image = show(panel, each.values, each.title, cmap=SIGNED, vmin=-limit, vmax=limit)
-        if each.outline is not None:
-            outline(panel, each.outline, "black")
-        if each.ends:
-            _color_key(panel, each.ends, image.cmap(np.array([[0.9], [0.1]])))
+    for panel, unit_map in zip(axes, maps, strict=True):
+        image = show(panel, unit_map.values, unit_map.title, cmap=SIGNED, vmin=-limit, vmax=limit)
+        if unit_map.outline is not None:
+            outline(panel, unit_map.outline, "black")
+        if unit_map.ends:
+            _color_key(panel, unit_map.ends, image.cmap(np.array([[0.9], [0.1]])))
     color_bar(axes, image, label)
     return figure
 
@@ -195,4 +195,4 @@ def _color_key(under: Axes, names: Sequence[str], swatches: np.ndarray, limit: f
     for row, name in enumerate(names):
         write(width + 0.04, top - _KEY_ROW * (row + 0.5), shortened(name, most))
     if limit:
-        write(0, bottom - 0.09, f"lead of 0 to {limit:.3g}")
+        write(0, bottom - 0.09, f"mean difference 0 to {limit:.3g}")

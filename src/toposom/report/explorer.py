@@ -108,7 +108,9 @@ def explorer_of(results: Results) -> Json | None:
 def explorer(sheets: Sequence[Json], notes: Sequence[str], first: int = 0) -> Json:
     """`notes` say what was kept where something was left out. The page opens on sheet `first`."""
     maps = {"signed": matplotlib.colormaps[SIGNED], "response": matplotlib.colormaps["viridis"]}
-    palettes = {k: list(map(to_hex, each(np.linspace(0, 1, LEVELS)))) for k, each in maps.items()}
+    palettes = {
+        k: list(map(to_hex, colormap(np.linspace(0, 1, LEVELS)))) for k, colormap in maps.items()
+    }
     return {"sheets": sheets, "palettes": palettes, "notes": notes, "first": first}
 
 

@@ -6,7 +6,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from toposom.analyses.running import Outcome
+from toposom.analyses.running import StepOutcomes
 from toposom.benchmarks import built_in
 from toposom.errors import InputError, listed
 from toposom.plots.canvas import Plot, render
@@ -42,7 +42,7 @@ def file_stem(name: str) -> str:
 
 
 def draw_figures(
-    plots: Sequence[Plot], folder: Path, outcome: Outcome | None = None
+    plots: Sequence[Plot], folder: Path, outcome: StepOutcomes | None = None
 ) -> list[FigureFile]:
     """Writes each as PNG, SVG and any `savefig.format` of Matplotlib's settings.
 

@@ -85,7 +85,11 @@ def write_report(folder: RunFolder, record: RunRecord, results: Results) -> None
             (score, results.result_of(score), figure(results, score)) for score in scorecard
         ],
         interval_note=interval_note(results),
-        criteria=[getattr(each, "criteria", "") for each in built_in() if each.name in analyses],
+        criteria=[
+            getattr(analysis, "criteria", "")
+            for analysis in built_in()
+            if analysis.name in analyses
+        ],
         unmeasured=[name for key, name in motif_names().items() if key not in keys],
         sections=[(key, SECTIONS[key], *content) for key, content in shown.items() if any(content)],
         sets=[(described, set_facts(described)) for described in record.sets],

@@ -160,7 +160,7 @@ class Run:
         """What cannot be drawn again, such as a user's own Plot, is shown as its stored picture."""
         drawings = {plot.name: plot.draw for plot in standard_plots(self.found)}
         stems = set(map(file_stem, drawings))
-        for file in (self.folder / each["file"] for each in self.record.figures if self.folder):
+        for file in (self.folder / figure["file"] for figure in self.record.figures if self.folder):
             if file.stem not in stems and file.exists():
                 drawings[file.stem] = partial(_stored_picture, file)
         return drawings

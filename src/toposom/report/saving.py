@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from toposom.analyses.running import Outcome
+from toposom.analyses.running import StepOutcomes
 from toposom.benchmarks import verdicts_of
 from toposom.errors import InputError
 from toposom.report.figures import FigureFile, draw_figures, standard_plots
@@ -19,7 +19,7 @@ def save_run(
     folder: RunFolder,
     record: RunRecord,
     results: Results,
-    outcome: Outcome,
+    outcome: StepOutcomes,
     figures: Sequence[FigureFile],
 ) -> RunRecord:
     """Returns the record as it was written, after everything else."""
@@ -60,7 +60,7 @@ def draw_run(folder: RunFolder) -> None:
     with folder.claimed():
         if not results.missing:
             drawn = _listed(folder, draw_figures(standard_plots(results), folder.figures))
-            files = {each["file"] for each in drawn}
+            files = {figure["file"] for figure in drawn}
             own = [f for f in record.figures if not f["section"] and f["file"] not in files]
             record = replace(record, figures=drawn + own)
             folder.write_record(record)

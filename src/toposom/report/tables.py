@@ -97,10 +97,10 @@ def introduction(record: RunRecord) -> str:
     """What a run understood of its inputs, which it prints before the long work."""
     facts = {"Model": record.model, "Weights": record.weights, "Device": record.device}
     lines = [f"{name + ':':9} {fact}" for name, fact in facts.items() if fact]
-    for each in record.sets:
-        role = "Training:" if each["role"] == "training" else "Stimuli:"
-        lines.append(f"{role:9} {each['name']}, {each['count']} images")
-        lines += [f"{'':11} {line}" for line in set_facts(each)]
+    for image_set in record.sets:
+        role = "Training:" if image_set["role"] == "training" else "Stimuli:"
+        lines.append(f"{role:9} {image_set['name']}, {image_set['count']} images")
+        lines += [f"{'':11} {line}" for line in set_facts(image_set)]
     return "\n".join(lines)
 
 

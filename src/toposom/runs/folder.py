@@ -156,7 +156,7 @@ class RunFolder:
         with reading(self.path / "results.json") as path:
             content = json.loads(path.read_bytes())
             rows = [_unstored_row(**row) for row in content["rows"]]
-            sets = {name: unstored_set(name, each) for name, each in content["sets"].items()}
+            sets = {name: unstored_set(name, saved) for name, saved in content["sets"].items()}
             halves = Archive(self.path / "halves.npz")
             stack = cache(lambda: halves["scores"])
             scores = [_unstored_score(stack, **score) for score in content.get("scores", ())]
@@ -176,8 +176,12 @@ class RunFolder:
     ) -> None:
         """The map's errors and any other numbers, both by epochs done."""
         rows = [
-            {"epoch": done, **{f"som/{k}": v for k, v in each.items()}, **others.get(done, {})}
-            for done, each in enumerate(errors)
+            {
+                "epoch": done,
+                **{f"som/{k}": v for k, v in epoch_errors.items()},
+                **others.get(done, {}),
+            }
+            for done, epoch_errors in enumerate(errors)
         ]
         write_json(self.path / "history.json", rows)
 
@@ -186,7 +190,9 @@ class RunFolder:
         units = {}
         if sheet := results.sheet:
             units = {"sheet/positions": sheet.positions, "sheet/live": sheet.live}
-            files = {f"{name}_files": np.array(each.files) for name, each in results.sets.items()}
+            files = {
+                f"{name}_files": np.array(images.files) for name, images in results.sets.items()
+            }
             exported = {"positions": sheet.positions, **files, **results.responses}
             write_arrays(self.path / "responses.npz", exported)
         write_arrays(self.path / "maps.npz", {**results.arrays, **units})

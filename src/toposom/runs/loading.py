@@ -44,7 +44,7 @@ def load(
     """
     saved = read_checkpoint(path, readout)
     if saved.backbone is None:
-        if any(each is not None for each in (weights, backbone, url)):
+        if any(argument is not None for argument in (weights, backbone, url)):
             raise InputError(f"{path} was fitted to features alone, so it takes no backbone.")
         return saved.codebook
     restored = restore_backbone(saved.backbone, weights=weights, url=url, module=backbone)

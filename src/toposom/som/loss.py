@@ -78,10 +78,10 @@ class SOMLoss(nn.Module):
         grid, starts = Grid(*self.settings.shape), self.settings.layers.values()
         self.layers = list(self.settings.layers)
         self.maps = nn.ModuleList(
-            Codebook(grid, torch.zeros(grid.units, each), torch.zeros(each))
-            if isinstance(each, int)
-            else deepcopy(each).requires_grad_()
-            for each in starts
+            Codebook(grid, torch.zeros(grid.units, start), torch.zeros(start))
+            if isinstance(start, int)
+            else deepcopy(start).requires_grad_()
+            for start in starts
         ).float()
         self.register_buffer("started", torch.tensor([not isinstance(e, int) for e in starts]))
         self._layouts: dict[tuple[Layer, ...], Layer] = {}

@@ -14,14 +14,14 @@ def exact_float32() -> Iterator[None]:
     TORCH_ALLOW_TF32_CUBLAS_OVERRIDE only sets the precision of products that torch starts with,
     so this overrides it too. All but autocast are settings of the whole process.
     """
-    operations = [(each, each.fp32_precision) for each in _operations()]
+    operations = [(operation, operation.fp32_precision) for operation in _operations()]
     products, convolutions = "highest", True
     # torch refuses to read these two once an operation's own setting contradicts them.
     with suppress(RuntimeError):
         products = torch.get_float32_matmul_precision()
     with suppress(RuntimeError):
         convolutions = torch.backends.cudnn.allow_tf32
-    _set("highest", False, [(each, "ieee") for each, _ in operations])
+    _set("highest", False, [(operation, "ieee") for operation, _ in operations])
     try:
         with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
             yield

@@ -64,7 +64,9 @@ def _maps(results: Results, name: str, layers: dict[Topic, list[Topic]]) -> Plot
 def _subject_curve(name: str, x: Array, values: Array) -> Curve:
     """The mean of (subjects, points), with its interval."""
     estimates = [t_interval(column) for column in values.T]
-    mean, low, high = np.array([(each.value, each.low, each.high) for each in estimates]).T
+    mean, low, high = np.array(
+        [(estimate.value, estimate.low, estimate.high) for estimate in estimates]
+    ).T
     return Curve(name, x, mean, (low, high))
 
 
@@ -84,7 +86,9 @@ def _charts(results: Results, name: str, layers: dict[Topic, list[Topic]]) -> Pl
     rings, depths = [], []
     for region, topics in layers.items():
         profiles = {t.layer: results.array(t, "rho_by_eccentricity") for t in topics}
-        curves = [_subject_curve(layer, each[0], each[1:]) for layer, each in profiles.items()]
+        curves = [
+            _subject_curve(layer, profile[0], profile[1:]) for layer, profile in profiles.items()
+        ]
         rings.append(Chart(words(region.roi), "eccentricity (half-widths)", "Spearman ρ", curves))
         curve = _layer_curve("whole layer", results, topics, "rho_layer")
         ends = (results.value(region, f"noise_ceiling_{end}") for end in ("lower", "upper"))

@@ -77,8 +77,11 @@ class RegionGroup:
         """The image effects of any score of the conditions' mean patterns, from resamples."""
         masks, values = list(self.conditions.values()), as_tensor(values)
         counts = as_tensor(shared_resamples(masks)).to(values)
-        means = (torch.tensordot(each / each.sum(1, keepdim=True), values, 1) for each in counts)
-        resampled = np.array([score(each) for each in means])
+        means = (
+            torch.tensordot(condition_counts / condition_counts.sum(1, keepdim=True), values, 1)
+            for condition_counts in counts
+        )
+        resampled = np.array([score(condition_means) for condition_means in means])
         return effects_of_resamples(score(self.patterns(values)), resampled, masks)
 
     def by_roi(self, values: Array) -> dict[str, Array]:

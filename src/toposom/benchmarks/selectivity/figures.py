@@ -45,7 +45,7 @@ def dprime_maps(results: Results) -> Iterator[Plot]:
             partial(signed_maps, [_dprime(results, topic) for topic in topics], "d′"),
         )
         categories = (topic for topic in topics if topic.contrast in images.categories)
-        if indices := [each for topic in categories for each in _index(results, topic)]:
+        if indices := [unit_map for topic in categories for unit_map in _index(results, topic)]:
             yield Plot(
                 f"{name}/si",
                 f"Selectivity index: {words(name)}",

@@ -83,7 +83,7 @@ def load_roi(
             raise InputError(f"{path} covers other conditions than the files before it.")
         order = [rows.index(row) for row in first]
         stacks.append(values[:, order][:, :, order])
-        described += [with_parts({"file": name} | dict(each)) for each in own]
+        described += [with_parts({"file": name} | dict(descriptor)) for descriptor in own]
         phrases.append(how)
     values = np.concatenate(stacks)
     with concerning(pattern):
@@ -99,7 +99,7 @@ def load_roi(
 def _matches(pattern: Path) -> list[tuple[str, Path]]:
     """The files that a path with * stands for, by their names below the folder that they share."""
     found = natural_order(glob.glob(glob.escape(str(pattern)).replace("[*]", "*")))  # noqa: PTH207
-    paths = [Path(each) for each in found] or [pattern]
+    paths = [Path(file) for file in found] or [pattern]
     shared = os.path.commonpath([path.parent for path in paths])
     return [(path.relative_to(shared).with_suffix("").as_posix(), path) for path in paths]
 

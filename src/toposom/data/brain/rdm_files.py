@@ -55,7 +55,7 @@ def read_stored(path: Path, key: str | None) -> Stored:
     lists = _lists(variables)
     if {"dissimilarities", "rdm_descriptors.index"} <= set(variables):
         groups = ("rdm_descriptors", "descriptors")
-        beside = {name: each for group in groups for name, each in _under(group, lists).items()}
+        beside = {name: texts for group in groups for name, texts in _under(group, lists).items()}
         beside.pop("index")
         return Stored(
             variables["dissimilarities"], _under("pattern_descriptors", lists), beside, True
@@ -145,5 +145,5 @@ def _text(item: Any) -> str:
 
 def _under(group: str, lists: Lists) -> Lists:
     """The direct members of a group or struct, by their own names."""
-    split = ((name.rpartition("."), each) for name, each in lists.items())
-    return {own: each for (parent, _, own), each in split if parent == group}
+    split = ((name.rpartition("."), texts) for name, texts in lists.items())
+    return {own: texts for (parent, _, own), texts in split if parent == group}

@@ -91,7 +91,7 @@ def read_rdms(
     source, sizes = parsed(RdmSource, given), None if n_images is None else [n_images]
     values, described, lists = read_file(Path(path).expanduser(), source, sizes, index)
     with concerning(path):
-        parts = [descriptors.with_parts(each) for each in described]
+        parts = [descriptors.with_parts(descriptor) for descriptor in described]
         kept = kept_rdms(values, parts, source)
         descriptors.require_one_region(parts := [parts[place] for place in kept])
         differing = descriptors.varying(parts)

@@ -59,11 +59,11 @@ def join_rows(
             f"List the rows' conditions in order, from {listed(targets.names)}."
         )
     place = {name: number for number, name in enumerate(targets.names)}
-    orders = {key: [place[name] for name in each] for key, each in targets.orders.items()}
+    orders = {key: [place[name] for name in listing] for key, listing in targets.orders.items()}
     if isinstance(order, str):
         require_choice("order for this set:", order, orders)
-    elif len({tuple(each) for each in (orders | counting).values()}) > 1:
-        choices = [f"order={key} ({listed(each, 3)})" for key, each in targets.orders.items()]
+    elif len({tuple(order) for order in (orders | counting).values()}) > 1:
+        choices = [f"order={key} ({listed(listing, 3)})" for key, listing in targets.orders.items()]
         choices += [f"names={key} (by the numbers in it)" for key in counting]
         raise InputError(
             f"{path} does not name its rows, and they could follow several orders. "

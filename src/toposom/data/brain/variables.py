@@ -55,7 +55,7 @@ def _read_hdf5(path: Path) -> Any:
         if "MATLAB_object_decode" in item.attrs:
             return UNREADABLE
         if isinstance(item, h5py.Group):
-            members = {name: content(each) for name, each in item.items() if name[0] != "#"}
+            members = {name: content(member) for name, member in item.items() if name[0] != "#"}
             # rsatoolbox stores some lists as a group whose members are numbered.
             if members and all(name.isdigit() for name in members):
                 return np.fromiter((members[name] for name in sorted(members, key=int)), object)

@@ -1,5 +1,9 @@
 """Models are tested for differences in their topography, and none of them wins."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 from made_up_runs import page_text, table
 from scipy.ndimage import gaussian_filter
@@ -45,3 +49,17 @@ def test_a_sheet_differs_from_its_shuffled_units_and_neither_wins():
 def test_two_sheets_of_one_kind_do_not_differ():
     found = compared({"a": responses(0), "b": responses(1)})
     assert all(float(found[name]["p"]) > 0.05 for name in MEASURES[:3])
+
+
+def test_jax_is_never_imported_beside_running_analyses():
+    """SciPy fails on a half-imported JAX. The stand-in says which thread imported it."""
+    Path("jax.py").write_text(
+        "import threading\nprint(threading.current_thread().name)\nraise ImportError"
+    )
+    np.save("responses.npy", responses(0))
+    script = (
+        "import numpy as np, toposom; toposom.evaluate(np.load('responses.npy'), "
+        "toposom.Sheet.grid(16, 16).positions, labels=['a', 'b', 'c'] * 20)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, set(done.stdout.split())) == (0, {"MainThread"}), done.stderr

@@ -66,6 +66,7 @@ class Analysis:
         tables: For the page and the terminal.
         sentences: For the opening of the report.
         maps: For the explorer.
+        slow_imports: Modules that `measure` imports only when it needs them.
     """
 
     name: str
@@ -80,6 +81,7 @@ class Analysis:
     tables: Callable[[Results], Iterable[Table]] = _nothing
     sentences: Callable[[Results], Iterable[Sentence]] = _nothing
     maps: Callable[[Results], Iterable[UnitMap]] = _nothing
+    slow_imports: tuple[str, ...] = ()
 
     @property
     def is_built_in(self) -> bool:
@@ -109,6 +111,7 @@ class Benchmark(Analysis):
         tables: As for an Analysis.
         sentences: As for an Analysis.
         maps: As for an Analysis.
+        slow_imports: As for an Analysis.
         motifs: The name of each row that it can add to the scorecard, by the row's key.
         criteria: How its verdicts are reached, for the note under the scorecard.
     """

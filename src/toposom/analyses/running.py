@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from itertools import chain
 from pathlib import Path
 from types import ModuleType
@@ -197,6 +198,10 @@ def run_analyses(
 
     light = [analysis for analysis in analyses if _is_light(analysis, evidence)]
     others = [analysis for analysis in analyses if analysis not in light]
+    # POT imports JAX where that is installed, and SciPy fails in any thread that meanwhile finds
+    # JAX half imported. So such imports come before the threads.
+    for module in {name for chosen in light for name in chosen.analysis.slow_imports}:
+        import_module(module)
     done = chain(side_by_side(attempted, light), map(attempted, others))
     shown = progress(done, "Analyzing", "analysis", total=len(analyses))
     found, findings = dict(zip([*light, *others], shown, strict=True)), Findings()

@@ -176,10 +176,11 @@ def test_the_positions_of_masked_units_change_no_number_and_no_picture(positions
 
 def test_a_stored_run_with_a_stray_unit_still_opens():
     toposom.evaluate(responses_on(SCATTERED), SCATTERED, labels=LABELS, overrides=QUICK, folder="a")
-    with np.load(Path("a/maps.npz")) as stored:
-        arrays = dict(stored)
-    arrays["sheet/positions"][5] = 9999
-    np.savez("a/maps.npz", **arrays)
+    for path in (Path("a/maps.npz"), Path("a/halves.npz")):
+        with np.load(path) as stored:
+            arrays = dict(stored)
+        arrays["sheet/positions"][5] = 9999
+        np.savez(path, **arrays)
     sheet = toposom.open_run("a").found.sheet
     assert sheet.positions[5].tolist() == [9999, 9999]
     assert 5 in nearest_units(sheet, 64)

@@ -100,4 +100,6 @@ def _method_versions(plan: RunPlan, callbacks: Mapping[str, object]) -> dict[str
 
 
 def _or_digest(version: object, *code: object) -> int | str:
-    return version if isinstance(version, int) else value_digest([*map(source_digest, code)])
+    if isinstance(version, int):
+        return version
+    return value_digest([source_digest(part, with_values=True) for part in code])

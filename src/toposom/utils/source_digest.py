@@ -15,15 +15,16 @@ _known: dict[str, tuple[object, str]] = {}
 """By source file: the import that its digest belongs to, and that digest."""
 
 
-def source_digest(obj: object) -> str:
+def source_digest(obj: object, with_values: bool = False) -> str:
     """A digest of the code of the whole module that defines `obj`.
 
     Code in other modules, which that module imports, does not count. A notebook has no source
-    file, so there the digest is of the compiled code of all its functions and classes, and of
-    the numbers, texts and arrays that `obj` reads from outside itself.
+    file, so there the digest is of the compiled code of all its functions and classes.
 
     Args:
         obj: A function, a class, an instance of a class, or a module.
+        with_values: In a notebook, also count the numbers, texts and arrays that a function reads
+            from outside itself.
 
     Returns:
         A SHA-256 digest in hexadecimal.
@@ -40,7 +41,7 @@ def source_digest(obj: object) -> str:
         if (inspect.isfunction(value) or inspect.isclass(value)) and value.__module__ == name:
             definitions.append(value)
     code = sorted({repr(_compiled(definition)) for definition in definitions})
-    return value_digest([code, _values_in(given, name, set())])
+    return value_digest([code, with_values and _values_in(given, name, set())])
 
 
 def _digest_of_file(module: ModuleType) -> str | None:
